@@ -1,4 +1,6 @@
-//! What the user has told acclint about the compiler, the hardware and code outside the project.
+//! What one configuration says about the compiler, the hardware and code outside the project.
+
+use crate::source::FileId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Vendor {
@@ -46,6 +48,12 @@ pub struct OutsideProcedure {
 pub struct Target {
     pub compiler: Option<Compiler>,
     pub memory: Memory,
+    /// `do concurrent` runs on the device.
+    pub has_stdpar: bool,
+    /// CUDA Fortran is switched on.
+    pub has_cuda: bool,
+    /// The files whose main programs are built without OpenACC, in order.
+    pub host_files: Vec<FileId>,
     /// The size from which one element of an array counts as oversized.
     pub oversized_element_bytes: u64,
     pub outside_procedures: Vec<OutsideProcedure>,
@@ -56,6 +64,9 @@ impl Default for Target {
         Self {
             compiler: None,
             memory: Memory::Discrete,
+            has_stdpar: false,
+            has_cuda: false,
+            host_files: Vec::new(),
             oversized_element_bytes: 16 << 20,
             outside_procedures: Vec::new(),
         }

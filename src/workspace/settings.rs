@@ -239,6 +239,7 @@ fn target(file: &Config, flags: &Config) -> Target {
         }),
         oversized_element_bytes: file.oversized_element_bytes.unwrap_or(usual.oversized_element_bytes),
         outside_procedures: file.outside_procedures.iter().map(outside_procedure).collect(),
+        ..usual
     }
 }
 
