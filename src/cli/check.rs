@@ -10,7 +10,7 @@ use crate::diagnostic::Severity;
 use crate::report::summary::count;
 use crate::report::{self, Format, Report};
 use crate::workspace::fixes::{self, Fixed};
-use crate::workspace::{Baseline, Checked, Progress, Project, Revision, Settings, disk};
+use crate::workspace::{Baseline, Checked, Known, Progress, Project, Revision, Settings, disk};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Count the findings of each rule in place of showing them
     #[arg(long)]
     statistics: bool,
+    /// List the possible findings too, as notes
+    #[arg(long)]
+    show_possible: bool,
     /// Leave out the summary
     #[arg(short, long)]
     quiet: bool,
@@ -59,7 +62,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", help_heading = "Old findings")]
     #[arg(conflicts_with_all = ["baseline", "git_since", "fix", "diff", "stdin_filename"])]
     write_baseline: Option<PathBuf>,
-    /// Hide the findings that the project already had at this revision
+    /// Hide the findings that the project already had where this branch left REV
     #[arg(long, value_name = "REV", help_heading = "Old findings")]
     git_since: Option<String>,
 
@@ -92,18 +95,25 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
     }
 
     // What can fail at once comes before the long part.
-    let mut known = Known { baseline: arguments.baseline.as_deref().map(Baseline::read).transpose()?, history: None };
+    let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
+    let mut known = Known { baseline, history: None, shows_possible: arguments.show_possible };
     let revision = arguments.git_since.as_ref().map(|name| Revision::find(&settings.paths[0], name)).transpose()?;
+    revision.iter().flat_map(|revision| &revision.caveat).for_each(|caveat| arguments.say(caveat));
     let (project, fixed) = progress::show(|progress| {
         let mut project = load(progress)?;
         if let Some(revision) = revision {
             let then = revision.project(&project, progress)?;
-            known.history = Some(Baseline::of(&then, &then.check().findings));
+            known.history = Some(Baseline::of(&then, &then.check()));
         }
         let fixed = if arguments.fix || arguments.diff {
-            fixes::fix(&mut project, arguments.unsafe_fixes, |project| known.check(project))?
+            fixes::fix(&mut project, arguments.unsafe_fixes, |project| check_new(project, &known))?
         } else {
-            Fixed { checked: known.check(&project), count: 0, before: project.sources().clone(), changed: Vec::new() }
+            Fixed {
+                checked: check_new(&project, &known),
+                count: 0,
+                before: project.sources().clone(),
+                changed: Vec::new(),
+            }
         };
         Ok::<_, String>((project, fixed))
     })?;
@@ -113,28 +123,13 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
     Ok(status(&fixed.checked.errors, is_clean || arguments.exit_zero))
 }
 
-/// The findings that are not to be shown again.
-struct Known {
-    baseline: Option<Baseline>,
-    history: Option<Baseline>,
-}
-
-impl Known {
-    /// Keeps the findings that are new and touch the paths asked about.
-    fn check(&self, project: &Project) -> Checked {
-        let mut checked = check(project);
-        let all = checked.findings.len();
-        if let Some(baseline) = &self.baseline {
-            checked.summary.stale_baseline_entries = baseline.remove_known(project, &mut checked.findings);
-        }
-        if let Some(history) = &self.history {
-            history.remove_known(project, &mut checked.findings);
-        }
-        checked.summary.known_findings = all - checked.findings.len();
-        let asked = project.files_asked_about();
-        checked.findings.retain(|finding| finding.spans().any(|span| asked.contains(&span.file)));
-        checked
-    }
+/// Keeps the findings that are new and touch the paths asked about.
+fn check_new(project: &Project, known: &Known) -> Checked {
+    let mut checked = check(project);
+    known.sift(project, &mut checked);
+    let asked = project.files_asked_about();
+    checked.findings.retain(|finding| finding.spans().any(|span| asked.contains(&span.file)));
+    checked
 }
 
 /// A path with nothing to check in it is an error, lest silence be taken for a pass.
@@ -184,12 +179,13 @@ fn write_baseline(project: &Project, checked: &Checked, path: &Path) -> Result<S
     if status(&checked.errors, true) == Status::Failed {
         return Err("the baseline was not written, since it would be incomplete".into());
     }
-    let mut baseline = Baseline::of(project, &checked.findings);
+    let mut baseline = Baseline::of(project, checked);
     if let Ok(earlier) = Baseline::read(path) {
         baseline.keep_other_rules(earlier, project);
     }
     baseline.write(path)?;
-    output::say(&format!("recorded {} in {}", count(checked.findings.len(), "finding"), disk::name(path)));
+    let recorded = count(checked.findings.len() + checked.possible.len(), "finding");
+    output::say(&format!("recorded {recorded} in {}", disk::name(path)));
     Ok(Status::Clean)
 }
 
@@ -235,7 +231,7 @@ impl Arguments {
 
     /// Saves any fixes and shows what is left. Returns whether that is only notes.
     fn finish(&self, project: &Project, fixed: &Fixed) -> Result<bool, String> {
-        let (sources, Checked { findings, summary, errors }) = (project.sources(), &fixed.checked);
+        let (sources, Checked { findings, summary, errors, .. }) = (project.sources(), &fixed.checked);
         match sources.find(&project.settings().paths[0]) {
             Some(id) if self.prints_source() => output::print(|out| out.write_all(sources[id].bytes()))?,
             _ => fixed.save(sources)?,

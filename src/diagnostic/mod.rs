@@ -1,5 +1,9 @@
 //! A finding, the path that leads to it, and its fix.
 
+mod causes;
+
+pub use causes::{Origin, fold_flood, merge_repeats};
+
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,7 +47,7 @@ pub struct Step {
     pub lane: Option<Lane>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Edit {
     /// The bytes to replace; empty for an insertion.
     pub span: Span,
@@ -76,6 +80,12 @@ pub struct Finding {
     pub steps_before: Option<usize>,
     pub help: Option<String>,
     pub fix: Option<Fix>,
+    /// There is a path to it, but through a guard or an alias that is not understood. It is shown only if it is new.
+    pub is_possible: bool,
+    /// For a finding about device data.
+    pub origin: Option<Origin>,
+    /// The findings that were merged or folded into this one, with itself as it was before; else empty.
+    pub parts: Vec<Finding>,
 }
 
 impl Severity {
@@ -176,6 +186,9 @@ impl Findings {
             steps_before: None,
             help: None,
             fix: None,
+            is_possible: false,
+            origin: None,
+            parts: Vec::new(),
         })
     }
 
@@ -195,9 +208,9 @@ impl Findings {
         self.list.len()
     }
 
-    /// Takes back the last finding, if there are more than `count`.
-    pub fn pop_after(&mut self, count: usize) -> Option<Finding> {
-        (self.list.len() > count).then(|| self.list.pop()).flatten()
+    /// Takes back the findings after the first `count`.
+    pub fn split_off(&mut self, count: usize) -> Vec<Finding> {
+        self.list.split_off(count)
     }
 
     pub fn extend(&mut self, more: Vec<Finding>) {

@@ -24,6 +24,7 @@ pub struct Entry<'a> {
     rule: &'a str,
     category: &'a str,
     severity: &'a str,
+    possible: bool,
     message: &'a str,
     symbol: Option<&'a str>,
     #[serde(flatten)]
@@ -64,6 +65,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         },
         "presence": {"proved": presence.proved, "violated": presence.violated, "unknown": presence.unknown},
         "known_findings": report.summary.known_findings,
+        "possible_findings": report.summary.possible_findings,
         "assumed_macros": report.summary.assumed_macros,
     });
     let findings = report.findings.iter().map(|finding| entry(report.sources, finding)).collect();
@@ -76,6 +78,7 @@ pub fn entry<'a>(sources: &Sources, finding: &'a Finding) -> Entry<'a> {
         rule: finding.rule,
         category: finding.category.name(),
         severity: finding.severity.name(),
+        possible: finding.is_possible,
         message: &finding.message,
         symbol: finding.symbol.as_deref(),
         place: Place::of(sources, finding.span),

@@ -7,6 +7,10 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn possible_line(number: usize) -> String {
+    format!("{} not shown; `acclint check --show-possible` lists such findings", count(number, "possible finding"))
+}
+
 pub fn lines(report: &Report) -> Vec<String> {
     let (summary, directives, presence) = (report.summary, report.summary.directive_lines, report.summary.presence);
     let mut lines = vec![format!(
@@ -22,6 +26,9 @@ pub fn lines(report: &Report) -> Vec<String> {
     }
     if !summary.assumed_macros.is_empty() {
         lines.push(format!("assumed to be defined: {} (-U overrules)", summary.assumed_macros.join(", ")));
+    }
+    if summary.possible_findings > 0 {
+        lines.push(possible_line(summary.possible_findings));
     }
     if summary.known_findings > 0 {
         lines.push(format!("{} hidden", count(summary.known_findings, "old finding")));

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Check, Rule};
 use crate::analysis::data::{Depth, DeviceData};
 use crate::analysis::{PresenceCounts, ProgramFacts, Target, UnitFacts};
-use crate::diagnostic::{Category, Finding, Findings, Severity};
+use crate::diagnostic::{Category, Finding, Findings, Severity, merge_repeats};
 use crate::ir::{Attributes, File};
 use crate::semantics::{Program, Scope};
 use crate::source::Span;
@@ -36,9 +36,7 @@ impl Outcome {
 
     /// An included file is checked once for each unit that includes it.
     pub(super) fn without_repeats(mut self) -> Self {
-        self.findings
-            .sort_by(|a, b| (a.span, a.rule, &a.symbol, b.severity).cmp(&(b.span, b.rule, &b.symbol, a.severity)));
-        self.findings.dedup_by(|a, b| (a.span, a.rule, &a.symbol) == (b.span, b.rule, &b.symbol));
+        self.findings = merge_repeats(self.findings);
         self
     }
 

@@ -44,10 +44,14 @@ pub fn carry(findings: &mut Vec<Finding>, before: &Sources, after: &Sources) {
         let shift = *shifts.entry(span.file).or_insert_with(|| Shift::of(span.file, before, after));
         shift.and_then(|shift| shift.apply(*span)).map(|moved| *span = moved).is_some()
     };
-    findings.retain_mut(|finding| {
+    let mut carry_one = |finding: &mut Finding| {
         finding.fix = None;
         finding.steps.retain_mut(|step| shift(&mut step.span));
         shift(&mut finding.span)
+    };
+    findings.retain_mut(|finding| {
+        finding.parts.retain_mut(&mut carry_one);
+        carry_one(finding)
     });
 }
 

@@ -20,6 +20,8 @@ pub struct Session {
     pub loaded: Option<Loaded>,
     /// Their spans are always those of the project's present text.
     pub findings: Vec<Finding>,
+    /// How many the last whole check counted, and did not show.
+    pub possible_findings: usize,
     pub errors: Vec<String>,
     /// `Some` if the disk is to be looked at again, with the files that are known to have changed.
     pub touched: Option<BTreeSet<PathBuf>>,

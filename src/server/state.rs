@@ -228,6 +228,10 @@ impl Server {
                 let Some(session) = self.sessions.get_mut(&root).filter(|session| session.is_check_started) else {
                     return;
                 };
+                let possible = checked.summary.possible_findings;
+                if std::mem::replace(&mut session.possible_findings, possible) != possible {
+                    self.client.log(&crate::report::summary::possible_line(possible));
+                }
                 (session.findings, session.errors) = (checked.findings, checked.errors);
                 self.publish_all();
             }

@@ -223,13 +223,15 @@ pub fn apply(allows: &[&Allow], settings: &Settings, is_complete: bool, findings
     // By place, since a comment in an included file comes once for each file that includes it.
     let mut unused: BTreeMap<_, _> = allows.iter().filter(|allow| allow.is_live).map(|&a| (a.span, a)).collect();
     let silence = |findings: &mut Vec<Finding>, unused: &mut BTreeMap<Span, &Allow>| {
-        findings.retain(|finding| {
+        let mut is_heard = |finding: &Finding| {
             let start = Span { end: finding.span.start, ..finding.span };
             let reaching = by_file.get(&start.file).into_iter().flatten().filter(|(allow, selector)| {
                 allow.scope.contains(start) && selector.covers(finding.rule, finding.category)
             });
             reaching.map(|(allow, _)| unused.remove(&allow.span)).count() == 0
-        });
+        };
+        findings.retain(&mut is_heard);
+        *findings = findings.drain(..).flat_map(|finding| finding.keep_causes(&mut is_heard)).collect();
     };
     silence(findings, &mut unused);
     if is_complete && settings.rules.iter().any(|rule| rule.name == UNUSED_ALLOW) {

@@ -1,20 +1,22 @@
-//! A record of known findings, by which only new ones are shown.
+//! A record of known findings, and the file that holds one.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::config::Level;
-use super::{Project, disk};
+use super::{Checked, Project, disk};
 use crate::diagnostic::{Finding, Severity};
-use crate::ir::Unit;
-use crate::source::{Sources, Span, relative_name};
+use crate::ir::{Name, Unit};
+use crate::source::{FileId, Sources, Span, relative_name};
 
-const FORMAT_VERSION: u64 = 1;
+/// Version 1 had no `rules`, and its entries had no `storage`, `owner` or `possible`.
+const FORMAT_VERSION: u64 = 2;
 
-/// A finding without its line number or its wording, both of which change while the fault stays.
+/// One cause of a finding, without its line number or its wording, both of which change while the fault stays.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Entry {
     file: String,
@@ -23,26 +25,104 @@ struct Entry {
     symbol: Option<String>,
     severity: Level,
     code: String,
+    /// An entry that names no storage stands for a finding with all its causes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    storage: Option<String>,
+    /// Left out where it is `unit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    owner: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    possible: bool,
 }
 
 /// The ways in which an entry may stand for a finding, strictest first.
 #[derive(Clone, Copy, PartialEq)]
 enum Likeness {
     Same,
-    /// In another file, or in a unit of another name.
+    /// In another file.
     Moved,
+    /// In a unit of another name.
     Renamed,
+    /// About the storage of a unit of another name.
+    OwnerRenamed,
     /// On a line that has been edited.
     Edited,
 }
 
+const RANKS: usize = 4;
+
 impl Entry {
-    fn of(project: &Project, finding: &Finding) -> Self {
-        let (sources, span) = (project.sources(), finding.span);
-        let unit = project.parsed_file(span.file).and_then(|file| unit_at(&file.units, span));
-        Self {
-            file: relative_name(sources[span.file].path(), &project.settings().home),
-            unit: unit.map(|unit| unit.name.to_string()).unwrap_or_default(),
+    fn is_selected(&self, project: &Project) -> bool {
+        project.settings().rules.iter().any(|rule| rule.name == self.rule)
+    }
+
+    /// An entry hides nothing of a higher rank.
+    fn rank(&self) -> usize {
+        if self.possible { 0 } else { 1 + self.severity as usize }
+    }
+
+    fn key(&self, likeness: Likeness) -> [&str; 7] {
+        let unless = |loose, text| if likeness == loose { "" } else { text };
+        [
+            &self.rule,
+            self.symbol.as_deref().unwrap_or_default(),
+            self.storage.as_deref().unwrap_or_default(),
+            unless(Likeness::OwnerRenamed, self.owner.as_deref().unwrap_or_default()),
+            unless(Likeness::Moved, self.file.as_str()),
+            unless(Likeness::Renamed, self.unit.as_str()),
+            unless(Likeness::Edited, self.code.as_str()),
+        ]
+    }
+
+    /// A unit that is still there was not renamed: its fault was mended, and a like one elsewhere is new.
+    fn allows(&self, likeness: Likeness, places: &Places) -> bool {
+        match likeness {
+            Likeness::Renamed => self.storage.is_none() || !places.names.contains(self.unit.as_str()),
+            Likeness::OwnerRenamed => self.owner.as_deref().is_some_and(|owner| !places.names.contains(owner)),
+            Likeness::Same | Likeness::Moved | Likeness::Edited => true,
+        }
+    }
+}
+
+/// Where the units of a project begin.
+struct Places<'p> {
+    project: &'p Project,
+    starts: FxHashMap<FileId, Vec<(u32, Name)>>,
+    names: FxHashSet<&'static str>,
+}
+
+impl<'p> Places<'p> {
+    fn of(project: &'p Project) -> Self {
+        let mut places = Self { project, starts: FxHashMap::default(), names: FxHashSet::default() };
+        for file in project.fortran_files().iter().filter_map(|&id| project.parsed_file(id)) {
+            places.add(file.id, &file.units);
+        }
+        places.starts.values_mut().for_each(|starts| starts.sort_by_key(|&(start, _)| start));
+        places
+    }
+
+    fn add(&mut self, file: FileId, units: &[Unit]) {
+        for unit in units {
+            self.names.insert(unit.name.as_str());
+            if unit.header.file == file {
+                self.starts.entry(file).or_default().push((unit.header.start, unit.name));
+            }
+            self.add(file, &unit.contained);
+        }
+    }
+
+    /// The name of the innermost unit around `span`.
+    fn unit_at(&self, span: Span) -> Option<Name> {
+        let starts = self.starts.get(&span.file)?;
+        starts[..starts.partition_point(|&(start, _)| start <= span.start)].last().map(|&(_, name)| name)
+    }
+
+    /// The entry that stands for a finding whatever its causes.
+    fn whole_entry(&self, finding: &Finding) -> Entry {
+        let (sources, span) = (self.project.sources(), finding.span);
+        Entry {
+            file: relative_name(sources[span.file].path(), &self.project.settings().home),
+            unit: self.unit_at(span).map(|name| name.to_string()).unwrap_or_default(),
             rule: finding.rule.into(),
             symbol: finding.symbol.clone(),
             severity: match finding.severity {
@@ -51,29 +131,20 @@ impl Entry {
                 Severity::Error => Level::Error,
             },
             code: code_at(sources, span),
+            storage: None,
+            owner: None,
+            possible: finding.is_possible,
         }
     }
 
-    fn is_selected(&self, project: &Project) -> bool {
-        project.settings().rules.iter().any(|rule| rule.name == self.rule)
+    fn entries<'f>(&self, findings: impl Iterator<Item = &'f Finding>) -> Vec<Entry> {
+        let entry = |cause: &Finding| {
+            let (whole, origin) = (self.whole_entry(cause), cause.origin.as_ref());
+            let owner = origin.map(|origin| origin.owner.clone()).filter(|owner| *owner != whole.unit);
+            Entry { storage: origin.map(|origin| origin.storage.clone()), owner, ..whole }
+        };
+        findings.flat_map(Finding::causes).map(entry).collect()
     }
-
-    fn key(&self, likeness: Likeness) -> [&str; 5] {
-        let unless = |loose, text| if likeness == loose { "" } else { text };
-        [
-            &self.rule,
-            self.symbol.as_deref().unwrap_or_default(),
-            unless(Likeness::Moved, self.file.as_str()),
-            unless(Likeness::Renamed, self.unit.as_str()),
-            unless(Likeness::Edited, self.code.as_str()),
-        ]
-    }
-}
-
-/// The innermost unit around `span`.
-fn unit_at(units: &[Unit], span: Span) -> Option<&Unit> {
-    let unit = units.iter().rfind(|unit| unit.header.file == span.file && unit.header.start <= span.start)?;
-    unit_at(&unit.contained, span).or(Some(unit))
 }
 
 /// The line on which `span` starts, with letter case and spacing evened out.
@@ -83,22 +154,59 @@ pub fn code_at(sources: &Sources, span: Span) -> String {
     line.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Uses up one of `unused` for each of `current` that it can stand for. Says which of `current` those are.
+fn pair_up(unused: &mut Vec<&Entry>, current: &[Entry], places: &Places) -> Vec<bool> {
+    use Likeness::{Edited, Moved, OwnerRenamed, Renamed, Same};
+    let mut is_known = vec![false; current.len()];
+    for likeness in [Same, Moved, Renamed, OwnerRenamed, Edited] {
+        let mut by_key = FxHashMap::<_, [Vec<usize>; RANKS]>::default();
+        for (index, entry) in unused.iter().enumerate().filter(|(_, entry)| entry.allows(likeness, places)) {
+            by_key.entry(entry.key(likeness)).or_default()[entry.rank()].push(index);
+        }
+        let mut is_used = vec![false; unused.len()];
+        // The gravest choose first, and each takes the mildest entry that will do.
+        for rank in (0..RANKS).rev() {
+            for (entry, is_known) in current.iter().zip(&mut is_known) {
+                if !*is_known
+                    && entry.rank() == rank
+                    && let Some(alike) = by_key.get_mut(&entry.key(likeness))
+                    && let Some(index) = alike[rank..].iter_mut().find_map(Vec::pop)
+                {
+                    (is_used[index], *is_known) = (true, true);
+                }
+            }
+        }
+        let mut is_used = is_used.into_iter();
+        unused.retain(|_| is_used.next() == Some(false));
+    }
+    is_known
+}
+
 #[derive(Deserialize)]
 pub struct Baseline {
+    /// The rules whose possible findings were recorded.
+    #[serde(default)]
+    rules: BTreeSet<String>,
     findings: Vec<Entry>,
 }
 
 impl Baseline {
-    pub fn of(project: &Project, findings: &[Finding]) -> Self {
-        let mut findings: Vec<_> = findings.iter().map(|finding| Entry::of(project, finding)).collect();
+    pub fn of(project: &Project, checked: &Checked) -> Self {
+        let mut findings = Places::of(project).entries(checked.findings.iter().chain(&checked.possible));
         findings.sort();
-        Self { findings }
+        Self { rules: project.settings().rules.iter().map(|rule| rule.name.into()).collect(), findings }
     }
 
     /// Takes over the entries of the rules that did not run, since nothing new is known of them.
     pub fn keep_other_rules(&mut self, earlier: Self, project: &Project) {
+        self.rules.extend(earlier.rules);
         self.findings.extend(earlier.findings.into_iter().filter(|entry| !entry.is_selected(project)));
         self.findings.sort();
+    }
+
+    /// Whether a possible finding of this rule is new if no entry stands for it.
+    pub fn records_possible(&self, rule: &str) -> bool {
+        self.rules.contains(rule)
     }
 
     pub fn read(path: &Path) -> Result<Self, String> {
@@ -106,9 +214,9 @@ impl Baseline {
         let invalid = |error| format!("{name}: not a baseline: {error}");
         let document: serde_json::Value = serde_json::from_str(&disk::read_text(path)?).map_err(invalid)?;
         match document["version"].as_u64() {
-            Some(FORMAT_VERSION) => serde_json::from_value(document).map_err(invalid),
+            Some(1..=FORMAT_VERSION) => serde_json::from_value(document).map_err(invalid),
             Some(other) => {
-                Err(format!("{name}: its version is {other}, and this acclint reads version {FORMAT_VERSION}"))
+                Err(format!("{name}: its version is {other}, and this acclint reads versions 1 to {FORMAT_VERSION}"))
             }
             None => Err(format!("{name}: not a baseline: it has no version")),
         }
@@ -120,31 +228,37 @@ impl Baseline {
         if path.metadata().is_ok_and(|old| old.len() > 0) && !disk::read_text(path)?.contains("\"findings\"") {
             return Err(format!("{}: not a baseline, so it is not overwritten", disk::name(path)));
         }
-        let line = |entry| format!("\n  {}", serde_json::to_string(entry).expect("an entry holds only strings"));
+        let line = |entry| format!("\n  {}", serde_json::to_string(entry).expect("an entry is plain data"));
         let entries = self.findings.iter().map(line).collect::<Vec<_>>().join(",");
-        let text = format!("{{\"version\": {FORMAT_VERSION}, \"findings\": [{entries}\n]}}\n");
+        let rules = serde_json::json!(self.rules);
+        let text = format!("{{\"version\": {FORMAT_VERSION}, \"findings\": [{entries}\n], \"rules\": {rules}}}\n");
         disk::write_atomically(path, text.as_bytes())
     }
 
-    /// Takes the known findings out of those of a whole project. Each entry stands for one finding,
-    /// and not for one that has become more severe. Returns how many entries were left over.
-    pub fn remove_known(&self, project: &Project, findings: &mut Vec<Finding>) -> usize {
-        let mut new: Vec<_> = findings.drain(..).map(|finding| (Entry::of(project, &finding), finding)).collect();
-        let mut unused: Vec<_> = self.findings.iter().filter(|entry| entry.is_selected(project)).collect();
-        for likeness in [Likeness::Same, Likeness::Moved, Likeness::Renamed, Likeness::Edited] {
-            let mut by_key = FxHashMap::<_, Vec<_>>::default();
-            unused
-                .iter()
-                .for_each(|entry| by_key.entry(entry.key(likeness).map(String::from)).or_default().push(*entry));
-            new.retain(|(entry, _)| {
-                let Some(alike) = by_key.get_mut(&entry.key(likeness).map(String::from)) else { return true };
-                let known = alike.iter().position(|known| known.severity >= entry.severity);
-                known.map(|index| alike.remove(index)).is_none()
-            });
-            unused = by_key.into_values().flatten().collect();
-            unused.sort();
+    /// Takes the known causes out of the findings of a whole project. Each entry stands for one,
+    /// and not for one that has become graver.
+    pub fn remove_known(&self, project: &Project, findings: &mut Vec<Finding>) -> Removal {
+        let (places, mut known) = (Places::of(project), 0);
+        let selected = self.findings.iter().filter(|entry| entry.is_selected(project));
+        let (mut of_causes, mut of_findings): (Vec<_>, Vec<_>) = selected.partition(|entry| entry.storage.is_some());
+
+        let mut is_known = pair_up(&mut of_causes, &places.entries(findings.iter()), &places).into_iter();
+        for finding in std::mem::take(findings) {
+            let new = finding.keep_causes(|_| is_known.next() == Some(false));
+            known += usize::from(new.is_empty());
+            findings.extend(new);
         }
-        findings.extend(new.into_iter().map(|(_, finding)| finding));
-        unused.len()
+
+        let whole: Vec<_> = findings.iter().map(|finding| places.whole_entry(finding)).collect();
+        let mut is_known = pair_up(&mut of_findings, &whole, &places).into_iter();
+        findings.retain(|_| is_known.next() == Some(false));
+        Removal { known: known + whole.len() - findings.len(), stale: of_causes.len() + of_findings.len() }
     }
+}
+
+pub struct Removal {
+    /// The findings of which nothing is new.
+    pub known: usize,
+    /// The entries that were left over.
+    pub stale: usize,
 }

@@ -140,8 +140,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "typed meanwhile").unwrap();
         let with = |text: &str| Sources::new(vec![SourceFile::in_memory(file.path().into(), text.into())]);
-        let checked = Checked { findings: Vec::new(), summary: Default::default(), errors: Vec::new() };
-        let fixed = Fixed { checked, count: 1, before: with("old"), changed: vec![FileId(0)] };
+        let fixed = Fixed { checked: Checked::default(), count: 1, before: with("old"), changed: vec![FileId(0)] };
         assert!(fixed.save(&with("fixed")).unwrap_err().contains("changed while"));
         assert_eq!(std::fs::read(&file).unwrap(), b"typed meanwhile");
     }

@@ -37,11 +37,16 @@ pub struct Summary {
     /// Hidden by a baseline or a revision.
     pub known_findings: usize,
     pub stale_baseline_entries: usize,
+    /// Counted, and not shown.
+    pub possible_findings: usize,
 }
 
+#[derive(Default)]
 pub struct Checked {
     /// For the whole project, in the order of their places.
     pub findings: Vec<Finding>,
+    /// The possible findings, which are not among `findings`.
+    pub possible: Vec<Finding>,
     pub summary: Summary,
     /// What could not be done, each with its file's name. The findings cover the rest.
     pub errors: Vec<String>,
@@ -210,8 +215,9 @@ impl Project {
         findings.sort_by_key(|finding| finding.span);
         findings.retain(|finding| !settings.ignores(finding, sources[finding.span.file].path()));
         for finding in &mut findings {
-            finding.severity = settings.severity_of(finding);
+            finding.set_severity(&|finding| settings.severity_of(finding));
         }
+        let possible: Vec<_> = findings.extract_if(.., |finding| finding.is_possible).collect();
 
         let mut directive_lines = DirectiveLines::default();
         self.parsed_files().for_each(|file| directive_lines += file.directive_lines);
@@ -225,8 +231,10 @@ impl Project {
                 directive_lines_by_file: self.parsed_files().map(|file| (file.id, file.directive_lines)).collect(),
                 presence: outcome.presence,
                 assumed_macros,
+                possible_findings: possible.len(),
                 ..Summary::default()
             },
+            possible,
             errors,
         }
     }

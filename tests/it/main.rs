@@ -7,6 +7,7 @@ mod directive_fixes;
 mod fixing;
 mod fixtures;
 mod hazards;
+mod hook;
 mod hostile;
 mod html;
 mod layers;

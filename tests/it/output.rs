@@ -17,7 +17,7 @@ fn json_counts_columns_in_characters_from_one() {
     assert!(finding["message"].take().is_string());
     let edit = json!({"file": "src/a.f90", "line": 1, "column": 8, "end_line": 1, "end_column": 27, "content": ""});
     let expected = json!({
-        "rule": "unused-allow", "category": "meta", "severity": "note", "message": null, "symbol": null,
+        "rule": "unused-allow", "category": "meta", "severity": "note", "possible": false, "message": null, "symbol": null,
         "file": "src/a.f90", "line": 1, "column": 17, "end_line": 1, "end_column": 26,
         "label": null, "related": [], "help": "remove it",
         "fix": {"message": "remove the comment", "applicability": "unsafe", "edits": [edit]},

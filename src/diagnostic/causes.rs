@@ -1,0 +1,130 @@
+//! One finding may stand for several: other storage that arrives at its place, or a flood that was folded.
+//! Each of those stays whole inside it, so that one which is new can be shown with its own steps.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
+
+use super::{Finding, Fix, Severity, Step};
+
+/// More variables than this with the same fault in one procedure are one omission.
+const MOST_APART: usize = 5;
+
+/// The data that a finding is about, in names that stay when lines move.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// As `owner` knows it.
+    pub storage: String,
+    /// The unit in which its life begins.
+    pub owner: String,
+}
+
+impl Finding {
+    /// The single findings that this one stands for.
+    pub fn causes(&self) -> &[Finding] {
+        if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts }
+    }
+
+    fn into_causes(self) -> Vec<Finding> {
+        if self.parts.is_empty() { vec![self] } else { self.parts }
+    }
+
+    /// What is left to report of the causes that are wanted, which are offered in the order of [`Self::causes`].
+    pub fn keep_causes(self, is_wanted: impl FnMut(&Finding) -> bool) -> Vec<Finding> {
+        let wanted: Vec<_> = self.causes().iter().map(is_wanted).collect();
+        if !wanted.contains(&false) {
+            return vec![self];
+        }
+        let kept = self.into_causes().into_iter().zip(wanted).filter_map(|(cause, is_kept)| is_kept.then_some(cause));
+        let (possible, firm) = merge_repeats(kept.collect()).into_iter().partition(|cause| cause.is_possible);
+        [firm, possible].into_iter().flat_map(fold_flood).collect()
+    }
+
+    /// Gives the finding and each of its causes the severity that `choose` picks for it.
+    pub fn set_severity(&mut self, choose: &impl Fn(&Finding) -> Severity) {
+        self.severity = choose(self);
+        self.parts.iter_mut().for_each(|part| part.set_severity(choose));
+    }
+}
+
+/// Leaves one finding for each place, rule and variable, in that order: the first of the gravest.
+pub fn merge_repeats(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let weight = |finding: &Finding| (finding.is_possible, Reverse(finding.severity));
+    findings.sort_by(|a, b| (a.span, a.rule, &a.symbol, weight(a)).cmp(&(b.span, b.rule, &b.symbol, weight(b))));
+    let (mut merged, mut rest) = (Vec::new(), findings.into_iter().peekable());
+    while let Some(mut first) = rest.next() {
+        let is_repeat =
+            |next: &Finding| (next.span, next.rule, &next.symbol) == (first.span, first.rule, &first.symbol);
+        let repeats: Vec<_> = std::iter::from_fn(|| rest.next_if(is_repeat)).collect();
+        if !repeats.is_empty() {
+            let mut seen = FxHashSet::default();
+            let mut causes = first.causes().to_vec();
+            causes.extend(repeats.into_iter().flat_map(Finding::into_causes));
+            causes.retain(|cause| seen.insert((cause.span, cause.symbol.clone(), cause.origin.clone())));
+            if causes.len() > 1 {
+                first.parts = causes;
+            }
+        }
+        merged.push(first);
+    }
+    merged
+}
+
+/// Makes one finding of too many that are alike, which names the others as its last steps.
+pub fn fold_flood(group: Vec<Finding>) -> Vec<Finding> {
+    if group.len() <= MOST_APART {
+        return group;
+    }
+    let (mut first, others) = (group[0].clone(), &group[1..]);
+    first.message += &format!(", and the same goes for {} more variables", others.len());
+    let fixes: Option<Vec<&Fix>> = others.iter().map(|other| other.fix.as_ref()).collect();
+    if let Some((fix, others)) = first.fix.as_mut().zip(fixes) {
+        let mut seen = FxHashSet::default();
+        fix.is_safe &= others.iter().all(|other| other.is_safe);
+        fix.edits.extend(others.into_iter().flat_map(|other| other.edits.clone()));
+        fix.edits.retain(|edit| seen.insert(edit.clone()));
+        fix.edits.sort_by_key(|edit| edit.span);
+    }
+    first.steps.extend(others.iter().map(|other| Step {
+        span: other.span,
+        message: format!("likewise `{}`", other.symbol.as_deref().unwrap_or_default()),
+        lane: None,
+    }));
+    first.parts = group.into_iter().flat_map(Finding::into_causes).collect();
+    vec![first]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::{Category, Findings};
+    use crate::source::{FileId, Span};
+
+    fn about(at: u32, storage: &str, is_possible: bool) -> Finding {
+        let mut findings = Findings::new("rule", Category::Lifetime);
+        let finding = findings.warn(Span::new(FileId(0), at, at + 1), storage);
+        (finding.origin, finding.is_possible) =
+            (Some(Origin { storage: storage.into(), owner: "p".into() }), is_possible);
+        finding.clone()
+    }
+
+    fn messages(findings: &[Finding]) -> Vec<&str> {
+        findings.iter().map(|finding| finding.message.as_str()).collect()
+    }
+
+    #[test]
+    fn a_firm_finding_speaks_for_the_others_at_its_place() {
+        let merged = merge_repeats(vec![about(0, "x", true), about(0, "y", false), about(0, "x", true)]);
+        assert_eq!((messages(&merged), messages(merged[0].causes())), (vec!["y"], vec!["y", "x"]));
+        let left = merged[0].clone().keep_causes(|cause| cause.message == "x");
+        assert_eq!(left, [about(0, "x", true)]);
+    }
+
+    #[test]
+    fn what_is_left_of_a_flood_is_folded_only_if_it_is_still_one() {
+        let flood = fold_flood((0..8).map(|at| about(at, &at.to_string(), false)).collect()).remove(0);
+        let from = |first| flood.clone().keep_causes(|cause| cause.span.start >= first);
+        assert_eq!(messages(&from(2)), ["2, and the same goes for 5 more variables"]);
+        assert_eq!(messages(&from(6)), ["6", "7"]);
+    }
+}
