@@ -2,7 +2,7 @@
 
 use crate::source::FileId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Vendor {
     Nvfortran,
     Pgi,
@@ -18,7 +18,7 @@ pub struct Compiler {
     pub version: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Memory {
     #[default]
     Discrete,
@@ -47,6 +47,8 @@ pub struct OutsideProcedure {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub compiler: Option<Compiler>,
+    /// The compiler whose known defects are sought: one that the user has named, or whose version is known.
+    pub defective_compiler: Option<Compiler>,
     pub memory: Memory,
     /// `do concurrent` runs on the device.
     pub has_stdpar: bool,
@@ -63,6 +65,7 @@ impl Default for Target {
     fn default() -> Self {
         Self {
             compiler: None,
+            defective_compiler: None,
             memory: Memory::Discrete,
             has_stdpar: false,
             has_cuda: false,
@@ -79,6 +82,16 @@ impl Target {
     }
 }
 
+impl Memory {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Discrete => "discrete",
+            Self::Managed => "managed",
+            Self::Unified => "unified",
+        }
+    }
+}
+
 impl Vendor {
     pub const ALL: [Self; 5] = [Self::Nvfortran, Self::Pgi, Self::Cray, Self::Gfortran, Self::Flang];
 
@@ -90,6 +103,19 @@ impl Vendor {
             Self::Gfortran => "gfortran",
             Self::Flang => "flang",
         }
+    }
+
+    /// nvfortran is PGI's compiler under a new name.
+    pub fn family(self) -> Self {
+        if self == Self::Pgi { Self::Nvfortran } else { self }
+    }
+}
+
+/// As it is read: `NAME` or `NAME@VERSION`.
+impl std::fmt::Display for Compiler {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let version: Vec<_> = self.version.iter().map(u32::to_string).collect();
+        write!(formatter, "{}{}{}", self.vendor.name(), if version.is_empty() { "" } else { "@" }, version.join("."))
     }
 }
 

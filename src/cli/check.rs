@@ -58,6 +58,9 @@ pub struct Arguments {
     /// Hide the findings that this file records
     #[arg(long, value_name = "FILE", help_heading = "Old findings")]
     baseline: Option<PathBuf>,
+    /// Show the findings that the baseline of the settings would hide
+    #[arg(long, conflicts_with = "baseline", help_heading = "Old findings")]
+    no_baseline: bool,
     /// Record every finding of the project in this file
     #[arg(long, value_name = "FILE", help_heading = "Old findings")]
     #[arg(conflicts_with_all = ["baseline", "git_since", "fix", "diff", "stdin_filename"])]
@@ -95,7 +98,8 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
     }
 
     // What can fail at once comes before the long part.
-    let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
+    let baseline = arguments.baseline.as_ref().or(settings.baseline.as_ref()).filter(|_| !arguments.no_baseline);
+    let baseline = baseline.map(|path| Baseline::read(path)).transpose()?;
     let mut known = Known { baseline, history: None, shows_possible: arguments.show_possible };
     let revision = arguments.git_since.as_ref().map(|name| Revision::find(&settings.paths[0], name)).transpose()?;
     revision.iter().flat_map(|revision| &revision.caveat).for_each(|caveat| arguments.say(caveat));
@@ -128,7 +132,9 @@ fn check_new(project: &Project, known: &Known) -> Checked {
     let mut checked = check(project);
     known.sift(project, &mut checked);
     let asked = project.files_asked_about();
+    let all = checked.findings.len();
     checked.findings.retain(|finding| finding.spans().any(|span| asked.contains(&span.file)));
+    checked.summary.findings_elsewhere = all - checked.findings.len();
     checked
 }
 
@@ -141,7 +147,7 @@ fn check(project: &Project) -> Checked {
             _ if read.iter().any(|&id| sources[id].path().starts_with(path)) => continue,
             (is_folder, _) if settings.force_exclude && settings.excludes(path, is_folder) => continue,
             (true, _) => "no Fortran files",
-            (false, Some(_)) if settings.is_fortran(path) => "excluded, or not in the compilation database",
+            (false, Some(_)) if settings.is_fortran(path) => "excluded",
             (false, Some(_)) => {
                 "not a Fortran file by its extension, and not included by one; see --extend-file-extensions"
             }

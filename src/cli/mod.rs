@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod explain;
+mod init;
 mod man;
 mod output;
 mod progress;
@@ -28,6 +29,8 @@ struct Arguments {
 enum Command {
     /// Check a project, and show the findings that touch the paths given
     Check(Box<check::Arguments>),
+    /// Write an acclint.toml with the builds that acclint finds
+    Init(init::Arguments),
     /// Go from the log of a failed run or build to the cause in the source
     Triage(Box<triage::Arguments>),
     /// Show one variable's life on the device, up to a line
@@ -57,6 +60,7 @@ pub fn run() -> ExitCode {
     let command = Arguments::parse().command;
     let outcome = std::panic::catch_unwind(|| match command {
         Command::Check(arguments) => check::run(&arguments),
+        Command::Init(arguments) => init::run(&arguments),
         Command::Triage(arguments) => triage::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

@@ -14,6 +14,8 @@ pub struct File {
     pub problems: Vec<Problem>,
     pub irregularities: Vec<(Irregularity, Span)>,
     pub directive_lines: DirectiveLines,
+    /// The live directives that were not understood.
+    pub unparsed_directives: Vec<Span>,
     pub includes: Vec<FileId>,
     /// An include could not be read, so macros may be missing too.
     pub has_missing_code: bool,

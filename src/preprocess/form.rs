@@ -22,7 +22,8 @@ pub fn detect(path: &Path, bytes: &[u8], options: &Options) -> Layout {
         _ => form_of_content(bytes).unwrap_or(SourceForm::Free),
     });
     let width = (form == SourceForm::Fixed).then_some(FIXED_WIDTH);
-    match options.line_length {
+    let of_form = if form == SourceForm::Fixed { options.fixed_line_length } else { options.free_line_length };
+    match options.line_length.or(of_form) {
         Some(length) => Layout { form, width: Some(length as usize).filter(|&length| length > 0) },
         None => widen(Layout { form, width }, bytes),
     }

@@ -1,7 +1,7 @@
 //! From a file's bytes to logical statements and directives.
 
 mod assemble;
-mod assume;
+mod branches;
 mod card;
 mod condition;
 mod cpp;
@@ -21,7 +21,7 @@ mod tests;
 
 use std::path::PathBuf;
 
-pub use assume::assume_macros;
+pub use branches::{Branches, Content, Guard, Outlines};
 pub use output::{Irregularity, LineKind, LogicalLine, Preprocessed, SourceForm};
 
 use crate::source::{FileId, Sources};
@@ -37,6 +37,9 @@ pub struct Options {
     pub form: Option<SourceForm>,
     /// The last column that the compiler reads.
     pub line_length: Option<u32>,
+    /// As `line_length`, for one source form, if that is not set. 0 is no limit.
+    pub fixed_line_length: Option<u32>,
+    pub free_line_length: Option<u32>,
 }
 
 /// Fails, with the reason, only for a file that cannot be read or is past a limit.

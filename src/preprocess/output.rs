@@ -64,7 +64,12 @@ pub struct LogicalLine<'a> {
     segments: &'a [Segment],
 }
 
-impl LogicalLine<'_> {
+impl<'a> LogicalLine<'a> {
+    /// Where each run of its text came from.
+    pub fn origins(&self) -> impl Iterator<Item = Span> + use<'a> {
+        self.segments.iter().map(|segment| segment.origin)
+    }
+
     /// The user's bytes behind `text[start..end]`.
     pub fn span_of(&self, start: u32, end: u32) -> Span {
         Mapped { text: self.text, runs: self.segments }.span(start as usize..end as usize)

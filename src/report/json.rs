@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Place, Report, write_json};
 use crate::diagnostic::{Finding, Fix};
 use crate::source::Sources;
+use crate::workspace::Configuration;
 
 /// Rises only when a field is removed or changes its meaning.
 const FORMAT_VERSION: u32 = 1;
@@ -57,19 +58,42 @@ struct EditEntry<'a> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (lines, presence) = (report.summary.directive_lines, report.summary.presence);
+    let Report { summary, sources, .. } = report;
+    let (lines, presence) = (summary.coverage.directive_lines, summary.presence);
+    let assumed = summary.configurations.iter().take(1).flat_map(|first| &first.assumed);
     let summary = json!({
-        "files": report.summary.files,
+        "files": summary.files,
         "directive_lines": {
             "total": lines.total(), "analyzed": lines.analyzed, "inactive": lines.inactive, "unparsed": lines.unparsed,
+            "guessed": summary.coverage.guessed_lines,
         },
         "presence": {"proved": presence.proved, "violated": presence.violated, "unknown": presence.unknown},
-        "known_findings": report.summary.known_findings,
-        "possible_findings": report.summary.possible_findings,
-        "assumed_macros": report.summary.assumed_macros,
+        "known_findings": summary.known_findings,
+        "possible_findings": summary.possible_findings,
+        "findings_elsewhere": summary.findings_elsewhere,
+        "assumed_macros": Value::from_iter(assumed.map(|(name, _)| name.as_str())),
+        "configurations": Value::from_iter(summary.configurations.iter().map(|it| configuration(it))),
+        "stray_files": Value::from_iter(summary.stray_files.iter().map(|&id| sources.name(id))),
+        "unlisted_files": summary.unlisted_files,
+        "superseded_files": summary.superseded_files,
+        "openmp_kernels": summary.coverage.openmp_kernels,
+        "notes": summary.notes,
     });
     let findings = report.findings.iter().map(|finding| entry(report.sources, finding)).collect();
     write_json(&Document { version: FORMAT_VERSION, findings, summary }, out)
+}
+
+fn configuration(configuration: &Configuration) -> Value {
+    json!({
+        "name": configuration.name,
+        "guessed": configuration.is_guess(),
+        "compiler": configuration.compiler.as_ref().map(ToString::to_string),
+        "memory": configuration.memory.name(),
+        "stdpar": configuration.has_stdpar,
+        "cuda": configuration.has_cuda,
+        "defines": configuration.defines,
+        "evidence": Value::from_iter(configuration.evidence.iter().map(super::summary::place)),
+    })
 }
 
 pub fn entry<'a>(sources: &Sources, finding: &'a Finding) -> Entry<'a> {

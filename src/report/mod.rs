@@ -6,6 +6,7 @@ mod full;
 mod github;
 mod gitlab;
 mod html;
+pub mod init;
 pub mod json;
 mod junit;
 mod sarif;

@@ -9,12 +9,8 @@ use super::printable;
 use crate::workspace::{Settings, disk};
 
 pub fn write(settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
-    let (options, target) = (&settings.preprocess, &settings.target);
+    let options = &settings.preprocess;
     let names = |paths: &[PathBuf]| Value::from_iter(paths.iter().map(|path| disk::name(path)));
-    let compiler = target.compiler.as_ref().map(|compiler| {
-        let version = compiler.version.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
-        format!("{}@{version}", compiler.vendor.name()).trim_end_matches('@').to_owned()
-    });
     let ignores = settings
         .per_file_ignores
         .iter()
@@ -27,6 +23,7 @@ pub fn write(settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
         ("severity", settings.severities.iter().map(|(rule, level)| (rule.name(), level.name())).collect()),
         ("per-file-ignores", ignores.collect()),
         ("ignore-allow-comments", json!(settings.ignore_allow_comments)),
+        ("baseline", json!(settings.baseline.as_deref().map(disk::name))),
         ("exclude", settings.exclude.iter().flat_map(|patterns| patterns.written.clone()).collect()),
         ("force-exclude", json!(settings.force_exclude)),
         ("respect-gitignore", json!(settings.respect_gitignore)),
@@ -37,10 +34,14 @@ pub fn write(settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
         ("include-paths", names(&options.include_paths)),
         ("source-form", json!(options.form.map(|form| format!("{form:?}").to_lowercase()))),
         ("line-length", json!(options.line_length)),
-        ("compiler", json!(compiler)),
-        ("memory", json!(format!("{:?}", target.memory).to_lowercase())),
-        ("oversized-element-bytes", json!(target.oversized_element_bytes)),
-        ("outside-procedures", target.outside_procedures.iter().map(|outside| outside.name.as_str()).collect()),
+        ("compiler", json!(settings.compiler.as_ref().map(ToString::to_string))),
+        ("memory", json!(settings.memory.map(|memory| memory.name()))),
+        ("stdpar", json!(settings.has_stdpar)),
+        ("cuda", json!(settings.has_cuda)),
+        ("host-programs", settings.host_programs.iter().flat_map(|patterns| patterns.written.clone()).collect()),
+        ("configurations", settings.configurations.iter().map(|listed| listed.name.as_str()).collect()),
+        ("oversized-element-bytes", json!(settings.oversized_element_bytes)),
+        ("outside-procedures", settings.outside_procedures.iter().map(|outside| outside.name.as_str()).collect()),
     ];
     for (key, value) in rows {
         let value = if value.is_null() { "not set".into() } else { value.to_string() };

@@ -29,7 +29,7 @@ mod run_file;
 mod story;
 
 pub use run::{Outcome, run};
-pub use run_file::{is_local, run_file};
+pub use run_file::{is_local, run_file, run_files};
 
 use crate::analysis::data::Fault;
 use crate::analysis::{ProgramFacts, UnitFacts};

@@ -4,6 +4,7 @@ use super::run::run_local;
 use super::{Check, Outcome, Rule};
 use crate::analysis::{ProgramFacts, Target};
 use crate::diagnostic::Finding;
+use crate::ir::File;
 use crate::semantics::Program;
 use crate::source::FileId;
 
@@ -14,8 +15,17 @@ pub fn is_local(finding: &Finding) -> bool {
 
 /// The findings of the file and unit rules that lie in `id`, which may be a file that others include.
 pub fn run_file<'p>(program: &'p Program<'p>, target: &'p Target, selected: &[&'static Rule], id: FileId) -> Outcome {
-    let facts = ProgramFacts::new(program, target);
-    let mut outcome = run_local(&facts, selected, |file| file.id == id || file.includes.contains(&id));
+    let mut outcome = run_files(program, target, selected, |file| file.id == id || file.includes.contains(&id));
     outcome.findings.retain(|finding| finding.span.file == id);
-    outcome.without_repeats()
+    outcome
+}
+
+/// The findings of the file and unit rules in the files that are wanted.
+pub fn run_files<'p>(
+    program: &'p Program<'p>,
+    target: &'p Target,
+    selected: &[&'static Rule],
+    is_wanted: impl Fn(&File) -> bool + Sync,
+) -> Outcome {
+    run_local(&ProgramFacts::new(program, target), selected, is_wanted).without_repeats()
 }

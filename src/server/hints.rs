@@ -16,7 +16,7 @@ const MEANINGS: [(ClauseKind, &str); 3] = [
 
 pub fn hints(server: &Server, parameters: &InlayHintParams) -> Option<Vec<InlayHint>> {
     let View { project, id, .. } = server.view(&parameters.text_document.uri)?;
-    let (file, target) = (&project.sources()[id], &project.settings().target);
+    let (file, target) = (&project.sources()[id], project.target());
     let shown = offset(file, parameters.range.start)..=offset(file, parameters.range.end);
     let mut hints = Vec::new();
     project.with_program(|program| {

@@ -67,13 +67,13 @@ impl Refresh {
     fn with(self, settings: Settings) -> Result<Refreshed, String> {
         let open: Vec<_> = self.open.iter().map(|(path, _)| path.as_path()).collect();
         let stamps = Arc::new(Stamps::of(&settings, &open));
-        if let Some(Loaded { mut project, stamps: before }) = self.old
+        if let Some(Loaded { mut project, stamps: before, known }) = self.old
             && let Change::Content(paths) = stamps.since(&before, &project, &self.touched)
         {
             let sources = project.sources();
             let closed = paths.iter().filter(|path| !open.contains(&path.as_path()));
-            let known = closed.filter_map(|path| Some((sources.find(path)?, path)));
-            let read = known.map(|(id, path)| disk::read_source(path).map(|bytes| (id, bytes)));
+            let listed = closed.filter_map(|path| Some((sources.find(path)?, path)));
+            let read = listed.map(|(id, path)| disk::read_source(path).map(|bytes| (id, bytes)));
             // A new load names a file that cannot be read.
             if let Ok(mut changes) = read.collect::<Result<Vec<_>, _>>() {
                 changes.retain(|(id, bytes)| sources[*id].content() != Ok(bytes));
@@ -81,10 +81,10 @@ impl Refresh {
                     return Ok(Refreshed::Unchanged(stamps));
                 }
                 project.replace(changes);
-                return Ok(Refreshed::Changed(Box::new(Loaded { project, stamps })));
+                return Ok(Refreshed::Changed(Box::new(Loaded { project, stamps, known })));
             }
         }
         let project = Project::load(settings, self.open, &Progress::default())?;
-        Ok(Refreshed::Changed(Box::new(Loaded { project, stamps })))
+        Ok(Refreshed::Changed(Box::new(Loaded::new(project, stamps))))
     }
 }

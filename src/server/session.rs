@@ -6,12 +6,45 @@ use std::sync::Arc;
 
 use super::carry::carry;
 use crate::diagnostic::Finding;
-use crate::workspace::{Project, Stamps};
+use crate::rules::is_local;
+use crate::source::FileId;
+use crate::workspace::{Baseline, Checked, Known, Project, Stamps};
 
 #[derive(Clone)]
 pub struct Loaded {
     pub project: Project,
     pub stamps: Arc<Stamps>,
+    /// The baseline of the settings. One that cannot be read hides nothing.
+    pub known: Arc<Result<Known, String>>,
+}
+
+impl Loaded {
+    pub fn new(project: Project, stamps: Arc<Stamps>) -> Self {
+        let baseline = project.settings().baseline.as_deref().map(Baseline::read).transpose();
+        Self { project, stamps, known: Arc::new(baseline.map(|baseline| Known { baseline, ..Known::default() })) }
+    }
+
+    pub fn check(&self) -> Checked {
+        self.without_known(self.project.check())
+    }
+
+    /// `earlier` findings have been compared with the baseline already, together with those of the other files.
+    fn check_file(&self, id: FileId, earlier: Vec<Finding>) -> Checked {
+        let mut checked = self.project.check_file(id, earlier);
+        checked.findings.append(&mut checked.possible);
+        let carried: Vec<_> = checked.findings.extract_if(.., |finding| !is_local(finding)).collect();
+        let mut checked = self.without_known(checked);
+        checked.findings.extend(carried);
+        checked
+    }
+
+    fn without_known(&self, mut checked: Checked) -> Checked {
+        match &*self.known {
+            Ok(known) => known.sift(&self.project, &mut checked),
+            Err(error) => checked.errors.push(error.clone()),
+        }
+        checked
+    }
 }
 
 #[derive(Default)]
@@ -51,7 +84,8 @@ impl Session {
 
     /// Gives a file the editor's text, and brings its own findings up to date.
     pub fn edit(&mut self, path: &Path, text: &str) {
-        let Some(Loaded { project, .. }) = &mut self.loaded else { return };
+        let Some(loaded) = &mut self.loaded else { return };
+        let project = &mut loaded.project;
         let Some(id) = project.sources().find(path) else { return };
         let before = project.sources().clone();
         if replace(project, std::iter::once((path, text))) {
@@ -59,7 +93,7 @@ impl Session {
             self.is_check_started = false;
         }
         let earlier = self.findings.extract_if(.., |finding| finding.span.file == id).collect();
-        let checked = project.check_file(id, earlier);
+        let checked = loaded.check_file(id, earlier);
         self.findings.extend(checked.findings);
         self.errors = checked.errors;
     }

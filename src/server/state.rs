@@ -213,8 +213,8 @@ impl Server {
         if let Some(wait) = PAUSE.checked_sub(self.last_edit.elapsed()) {
             return Some(wait);
         }
-        let (root, project) = (root.clone(), session.project()?.clone());
-        jobs::start(&self.events, move || Done::Checked { root, checked: project.check() });
+        let (root, loaded) = (root.clone(), session.loaded.clone()?);
+        jobs::start(&self.events, move || Done::Checked { root, checked: loaded.check() });
         (session.is_check_started, self.is_busy) = (true, true);
         None
     }

@@ -53,6 +53,7 @@ pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
         problems: Vec::new(),
         irregularities: preprocessed.irregularities.clone(),
         directive_lines: Default::default(),
+        unparsed_directives: Vec::new(),
         includes: preprocessed.includes.clone(),
         has_missing_code: false,
     };
@@ -163,6 +164,7 @@ impl FileBuilder {
             Parsed::Begin(directive) => self.unit(span).directive(directive),
             Parsed::End(kind) => self.unit(span).body.end_directive(kind, span),
             Parsed::Unknown => {
+                self.file.unparsed_directives.push(span);
                 // It may have been meant to open or end a region.
                 let unit = self.unit(span);
                 unit.body.is_unreliable = true;

@@ -44,7 +44,7 @@ struct Diagnosis<'a> {
 impl<'a> Triage<'a> {
     /// The log is evidence, so every rule runs, and no setting or comment silences a finding.
     pub fn new(log: &'a Log, log_name: &'a str, project: &'a Project) -> Self {
-        let configured = &project.settings().target;
+        let configured = project.target();
         let diagnoses = project.with_program(|program| {
             let facts = ProgramFacts::new(program, configured);
             let mut checks = Checks { program, configured, by_compiler: FxHashMap::default() };
@@ -92,7 +92,7 @@ impl Checks<'_> {
             !matches!(kind, Kind::CompilerCrash | Kind::MissingDeviceSymbol | Kind::FloatingPointException);
         let is_wanted = |rule: &&Rule| rule.is_on_by_default() && (wants_data || !matches!(rule.check, Check::Data(_)));
         self.by_compiler.entry((compiler.clone(), wants_data)).or_insert_with(|| {
-            let target = Target { compiler, ..self.configured.clone() };
+            let target = Target { defective_compiler: compiler.clone(), compiler, ..self.configured.clone() };
             let selected: Vec<_> = rules::all().filter(is_wanted).collect();
             rules::run(self.program, &target, &selected).findings
         })

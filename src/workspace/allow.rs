@@ -268,7 +268,7 @@ fn report_unused(allow: &Allow, settings: &Settings, notes: &mut Findings) {
 /// Whether this run looked for everything that `selector` stands for.
 fn could_have_fired(selector: Selector, settings: &Settings) -> bool {
     let has_run = |rule: &rules::Rule| {
-        let has_its_compiler = rule.category != Category::Compiler || settings.target.compiler.is_some();
+        let has_its_compiler = rule.category != Category::Compiler || settings.compiler.is_some();
         has_its_compiler && settings.rules.iter().any(|selected| selected.name == rule.name)
     };
     let mut covered = rules::all().filter(|rule| selector.covers(rule.name, rule.category)).peekable();

@@ -43,6 +43,9 @@ pub struct Config {
     #[arg(skip)]
     #[schemars(with = "BTreeMap<String, Level>")]
     pub severity: BTreeMap<Selector, Level>,
+    /// A baseline, whose findings are hidden
+    #[arg(skip)]
+    pub baseline: Option<PathBuf>,
     /// For each file pattern, the rules or categories not to report there
     #[arg(skip)]
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
@@ -57,7 +60,7 @@ pub struct Config {
     /// Leave out excluded files even when they are named on the command line
     #[arg(long, help_heading = "Files")]
     pub force_exclude: bool,
-    /// Leave out what git ignores [default: true]
+    /// Leave out what git ignores and does not track [default: true]
     #[arg(skip)]
     pub respect_gitignore: Option<bool>,
     /// Extensions of Fortran files, in place of the usual ones
@@ -66,7 +69,7 @@ pub struct Config {
     /// More extensions of Fortran files
     #[arg(long, value_name = "EXTENSION", value_delimiter = ',', help_heading = "Files")]
     pub extend_file_extensions: Vec<String>,
-    /// A compile_commands.json that gives the files, with their macros and include folders
+    /// A compile_commands.json that gives the files, with their flags [default: one in a build folder]
     #[arg(long, value_name = "FILE", help_heading = "Files")]
     pub compile_commands: Option<PathBuf>,
 
@@ -90,15 +93,55 @@ pub struct Config {
     #[serde(deserialize_with = "compiler")]
     #[schemars(with = "Option<String>")]
     pub compiler: Option<Compiler>,
-    /// Which memory the host and the device share [default: discrete]
+    /// Which memory the host and the device share [default: as the build says, else discrete]
     #[arg(long, value_name = "MODE", help_heading = "Build")]
     pub memory: Option<MemoryMode>,
+    /// Whether `do concurrent` runs on the device [default: as the build says]
+    #[arg(skip)]
+    pub stdpar: Option<bool>,
+    /// Whether CUDA Fortran is switched on [default: as the build says]
+    #[arg(skip)]
+    pub cuda: Option<bool>,
+    /// Files and folders whose main programs are built without OpenACC, as .gitignore patterns
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', help_heading = "Build")]
+    pub host_programs: Vec<String>,
+    /// The builds to check, in place of those that acclint finds
+    #[arg(skip)]
+    pub configurations: Vec<ListedConfiguration>,
     /// The size in bytes from which one element of an array is oversized [default: 16 MiB]
     #[arg(skip)]
     pub oversized_element_bytes: Option<u64>,
     /// What each procedure outside the project does to its arguments
     #[arg(skip)]
     pub outside_procedures: BTreeMap<String, Effects>,
+}
+
+/// One build. What it leaves out is taken from the keys of the same name at the top of the file.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ListedConfiguration {
+    /// What findings and the summary call it
+    pub name: Option<String>,
+    /// nvfortran, pgi, cray, gfortran or flang, with an optional version: nvfortran@24.3
+    #[serde(deserialize_with = "compiler")]
+    #[schemars(with = "Option<String>")]
+    pub compiler: Option<Compiler>,
+    /// Which memory the host and the device share
+    pub memory: Option<MemoryMode>,
+    /// Whether `do concurrent` runs on the device
+    pub stdpar: Option<bool>,
+    /// Whether CUDA Fortran is switched on
+    pub cuda: Option<bool>,
+    /// More macros to define
+    pub defines: Vec<String>,
+    /// More macros to keep undefined
+    pub undefines: Vec<String>,
+    /// The last column that the compiler reads in fixed form; 0 for no limit
+    pub fixed_line_length: Option<u32>,
+    /// Folders that it does not build, and in which its findings are not shown
+    pub except_folders: Vec<PathBuf>,
+    /// Folders inside those that it builds after all
+    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -4,13 +4,16 @@
 
 mod allow;
 mod baseline;
-mod compile_commands;
+mod builds;
 mod config;
+mod coverage;
 mod discovery;
 pub mod disk;
 pub mod fixes;
+mod gitignore;
 mod history;
 mod known;
+mod merge;
 mod pool;
 mod project;
 mod quick;
@@ -18,13 +21,15 @@ mod selection;
 mod settings;
 mod stamps;
 mod trace;
+mod variant;
 
 pub use baseline::{Baseline, code_at};
+pub use builds::Configuration;
 pub use config::Config;
 pub use history::Revision;
 pub use known::Known;
 pub use pool::{in_own_pool, in_pool};
 pub use project::{Checked, Progress, Project, Summary};
 pub use selection::find_rule;
-pub use settings::{ConfigFile, Settings};
+pub use settings::{CONFIG_NAME, ConfigFile, Settings};
 pub use stamps::{Change, Stamps};

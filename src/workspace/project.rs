@@ -1,23 +1,24 @@
 //! A project held in memory: read and parsed once, then edited and checked any number of times.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::allow::{self, Allow};
+use super::builds::{Builds, Configuration, Database, Standing};
+use super::coverage::{self, Coverage};
 use super::discovery::Listing;
-use super::{Settings, compile_commands, disk, in_pool};
-use crate::analysis::PresenceCounts;
+use super::variant::{Inputs, Variant};
+use super::{Settings, allow, disk, in_pool, merge};
+use crate::analysis::{PresenceCounts, Target};
 use crate::diagnostic::Finding;
-use crate::ir::{DirectiveLines, File};
+use crate::ir::File;
+use crate::rules;
 use crate::semantics::Program;
 use crate::source::{FileId, SourceFile, Sources};
-use crate::{preprocess, rules, syntax};
 
 /// How many files have been parsed, for another thread to watch.
 #[derive(Default)]
@@ -30,10 +31,19 @@ pub struct Progress {
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub files: usize,
-    pub directive_lines: DirectiveLines,
-    pub directive_lines_by_file: Vec<(FileId, DirectiveLines)>,
+    pub coverage: Coverage,
+    /// In the first configuration.
     pub presence: PresenceCounts,
-    pub assumed_macros: Vec<String>,
+    pub configurations: Vec<Arc<Configuration>>,
+    /// They hold directives, but have no suffix of Fortran and are included nowhere.
+    pub stray_files: Vec<FileId>,
+    /// The compilation database does not list them.
+    pub unlisted_files: usize,
+    /// Those of them that are other versions of listed ones, and are left out.
+    pub superseded_files: usize,
+    pub notes: Vec<String>,
+    /// Not shown, since they do not touch the paths asked about.
+    pub findings_elsewhere: usize,
     /// Hidden by a baseline or a revision.
     pub known_findings: usize,
     pub stale_baseline_entries: usize,
@@ -52,9 +62,25 @@ pub struct Checked {
     pub errors: Vec<String>,
 }
 
-struct Parsed {
-    file: Arc<File>,
-    allows: Vec<Allow>,
+/// How much of a project a check covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Whole,
+    /// Only the file and unit rules, in one file.
+    File(FileId),
+}
+
+/// What was learnt while the project was listed.
+#[derive(Default)]
+struct Survey {
+    errors: Vec<String>,
+    notes: Vec<String>,
+    /// The Fortran files that a compilation database does not list, in order.
+    unlisted: Vec<FileId>,
+    /// They hold directives, but have no suffix of Fortran.
+    strays: Vec<FileId>,
+    database: Option<PathBuf>,
+    build_files: Vec<PathBuf>,
 }
 
 /// Cloning one is cheap, and the clone does not see later edits.
@@ -64,14 +90,9 @@ pub struct Project {
     sources: Sources,
     /// The files to check, in order.
     fortran: Vec<FileId>,
-    /// For each of `fortran`, its tree or why it has none.
-    parsed: Vec<Result<Arc<Parsed>, String>>,
-    /// The flags of each file, where a compilation database gives them.
-    build: Arc<BTreeMap<PathBuf, preprocess::Options>>,
-    /// The parsed files, less those that are only a part of another.
-    files: Vec<Arc<File>>,
-    assumed_macros: Vec<String>,
-    listing_errors: Vec<String>,
+    /// One for each configuration, and never none.
+    variants: Vec<Variant>,
+    survey: Arc<Survey>,
 }
 
 impl Project {
@@ -79,41 +100,73 @@ impl Project {
     pub fn load(settings: Settings, unsaved: Vec<(PathBuf, Vec<u8>)>, progress: &Progress) -> Result<Self, String> {
         let unsaved_paths: Vec<_> = unsaved.iter().map(|(path, _)| path.as_path()).collect();
         let mut listing = Listing::of(&settings, &unsaved_paths);
-        let build = settings.compile_commands.as_deref().map(|path| compile_commands::read(path, &settings));
-        let build = build.transpose()?.unwrap_or_default();
-        if !build.is_empty() {
-            listing.check_only(build.keys().cloned());
-        }
-        let all_options = build.values().chain([&settings.preprocess]);
-        for folder in all_options.flat_map(|options| &options.include_paths).collect::<BTreeSet<_>>() {
+        let database = Database::find(&settings, &listing.fortran, &mut listing.notes)?;
+        listing.fortran.extend(database.iter().flat_map(Database::files).cloned());
+        let own_others = listing.others.len();
+        let include_paths = settings.preprocess.include_paths.iter().map(PathBuf::as_path);
+        for folder in include_paths.chain(database.iter().flat_map(Database::include_paths)).collect::<BTreeSet<_>>() {
             listing.add_include_folder(folder);
         }
         let in_memory = unsaved.into_iter().map(|(path, bytes)| SourceFile::in_memory(path, bytes));
-        let on_disk = listing.fortran.iter().cloned().chain(listing.others);
-        let on_disk = on_disk.map(|path| SourceFile::lazy(path, disk::read_source));
+        let on_disk = listing.fortran.iter().chain(&listing.others);
+        let on_disk = on_disk.map(|path| SourceFile::lazy(path.clone(), disk::read_source));
         let sources = Sources::new(in_memory.chain(on_disk).collect()).named_from(disk::working_folder());
         let mut fortran: Vec<_> = listing.fortran.iter().filter_map(|path| sources.find(path)).collect();
         fortran.sort();
         fortran.dedup();
-        let mut project = Self {
-            settings: Arc::new(settings),
-            sources,
-            parsed: vec![Err(String::new()); fortran.len()],
-            fortran,
-            build: Arc::new(build),
-            files: Vec::new(),
-            assumed_macros: Vec::new(),
-            listing_errors: listing.errors,
-        };
-        in_pool(|| {
-            let assume = || preprocess::assume_macros(&project.sources, &project.fortran, &project.settings.preprocess);
-            // A file that makes this panic does so again when it is parsed, and is named then.
-            if project.build.is_empty() {
-                project.assumed_macros = guarded(assume).unwrap_or_default();
-            }
-            project.parse((0..project.fortran.len()).collect(), progress);
+
+        let others = listing.others[..own_others].iter().map(PathBuf::as_path);
+        let others: Vec<_> =
+            others.filter(|path| !settings.is_fortran(path) && !settings.excludes(path, false)).collect();
+        let mut survey = Survey { errors: listing.errors, notes: listing.notes, ..Survey::default() };
+        if let Some(database) = &database {
+            survey.unlisted = fortran.iter().copied().filter(|&id| !database.lists(sources[id].path())).collect();
+            survey.notes.extend(database.note());
+            survey.database = Some(database.path.clone());
+        }
+        let find_builds = || guarded(|| Builds::of(&settings, &sources, &fortran, &others, database.as_ref()));
+        let (builds, strays) = in_pool(|| rayon::join(find_builds, || coverage::holding_directives(&others)));
+        let builds = builds.unwrap_or_else(|error| {
+            survey.errors.push(format!("the build: {error}"));
+            Builds::plain(&settings)
         });
+        survey.strays =
+            BTreeSet::from_iter(strays.into_iter().filter_map(|path| sources.find(path))).into_iter().collect();
+        survey.build_files = builds.files;
+
+        let mut project =
+            Self { settings: Arc::new(settings), sources, fortran, variants: Vec::new(), survey: Arc::new(survey) };
+        project.variants = builds.configurations.into_iter().map(|it| Variant::new(it, project.inputs())).collect();
+        project.parse(&FxHashSet::default(), progress);
         Ok(project)
+    }
+
+    fn inputs(&self) -> Inputs<'_> {
+        Inputs {
+            settings: &self.settings,
+            sources: &self.sources,
+            fortran: &self.fortran,
+            unlisted: &self.survey.unlisted,
+        }
+    }
+
+    /// That of the first configuration, which is the one that [`Project::with_program`] lends.
+    pub fn target(&self) -> &Target {
+        &self.variants[0].target
+    }
+
+    pub fn configurations(&self) -> impl Iterator<Item = &Arc<Configuration>> {
+        self.variants.iter().map(|variant| &variant.configuration)
+    }
+
+    /// The compilation database that is in use.
+    pub fn database(&self) -> Option<&PathBuf> {
+        self.survey.database.as_ref()
+    }
+
+    /// The build files that say something about macros or flags.
+    pub(super) fn build_files(&self) -> &[PathBuf] {
+        &self.survey.build_files
     }
 
     pub fn settings(&self) -> &Settings {
@@ -130,87 +183,99 @@ impl Project {
     }
 
     /// Gives files new bytes, and parses them and the files that include them again.
-    /// The assumed macros stay as they are. A file that is new or gone takes a new [`Project::load`].
+    /// The configurations stay as they are. A file that is new or gone takes a new [`Project::load`].
     pub fn replace(&mut self, changes: impl IntoIterator<Item = (FileId, Vec<u8>)>) {
         let mut changed = FxHashSet::default();
         for (id, bytes) in changes {
             self.sources.replace(id, bytes);
             changed.insert(id);
         }
-        // A file that was refused may have been refused for what it includes.
-        let is_stale = |index: &usize| match &self.parsed[*index] {
-            Ok(parsed) => {
-                changed.contains(&parsed.file.id) || parsed.file.includes.iter().any(|id| changed.contains(id))
+        self.parse(&changed, &Progress::default());
+    }
+
+    fn parse(&mut self, changed: &FxHashSet<FileId>, progress: &Progress) {
+        let mut variants = std::mem::take(&mut self.variants);
+        in_pool(|| {
+            for index in 0..variants.len() {
+                let (earlier, rest) = variants.split_at_mut(index);
+                rest[0].refresh(self.inputs(), changed, earlier, progress);
             }
-            Err(_) => true,
-        };
-        let stale = (0..self.fortran.len()).filter(is_stale).collect();
-        in_pool(|| self.parse(stale, &Progress::default()));
+        });
+        self.variants = variants;
     }
 
-    fn parse(&mut self, mut indices: Vec<usize>, progress: &Progress) {
-        progress.total.store(indices.len(), Relaxed);
-        let mut options = self.settings.preprocess.clone();
-        options.defines.extend_from_slice(&self.assumed_macros);
-        // Largest first, so that no thread is left alone with a large file at the end.
-        indices.par_sort_by_cached_key(|&index| std::cmp::Reverse(self.sources[self.fortran[index]].bytes().len()));
-        let parse = |index: usize| {
-            let id = self.fortran[index];
-            let options = self.build.get(self.sources[id].path()).unwrap_or(&options);
-            let parse = || {
-                let preprocessed = preprocess::preprocess(&self.sources, id, options)?;
-                let file =
-                    syntax::parse(id, &preprocessed).map(Arc::new).map_err(|syntax::Excess { reason, span }| {
-                        format!("{reason}, at {}:{}", self.sources.name(span.file), self.sources.line(span))
-                    })?;
-                Ok(Arc::new(Parsed { allows: allow::scan(&self.sources, &preprocessed, &file), file }))
-            };
-            let file = guarded(parse).flatten();
-            progress.done.fetch_add(1, Relaxed);
-            (index, file)
-        };
-        for (index, file) in indices.into_iter().par_bridge().map(parse).collect::<Vec<_>>() {
-            self.parsed[index] = file;
-        }
-        self.files = whole_files(self.parsed_files());
-    }
-
+    /// In every configuration, so that a file may come several times.
     fn parsed_files(&self) -> impl Iterator<Item = &Arc<File>> + Clone {
-        self.parsed.iter().flatten().map(|parsed| &parsed.file)
+        self.variants.iter().flat_map(Variant::parsed_files)
     }
 
-    /// `None` for a file that is not a Fortran file, or was refused.
+    /// In the first configuration. `None` for a file that is not a Fortran file, or was refused.
     pub fn parsed_file(&self, id: FileId) -> Option<&File> {
-        Some(&self.parsed[self.fortran.binary_search(&id).ok()?].as_ref().ok()?.file)
+        Some(&self.variants[0].parsed[self.fortran.binary_search(&id).ok()?].as_ref().ok()?.file)
     }
 
-    /// Lends the whole program to `job`, on the pool.
+    /// Lends the whole program of the first configuration to `job`, on the pool.
     pub fn with_program<T: Send>(&self, job: impl FnOnce(&Program) -> T + Send) -> T {
-        in_pool(|| job(&Program::new(&self.sources, &self.files)))
+        in_pool(|| job(&Program::new(&self.sources, &self.variants[0].files)))
+    }
+
+    /// Lends the program of each configuration that is no guess to `job`, until it has an answer.
+    pub fn find_in_programs<T: Send>(&self, job: impl Fn(&Program, &Target) -> Option<T> + Sync) -> Option<T> {
+        let mut known = self.variants.iter().filter(|variant| !variant.configuration.is_guess());
+        in_pool(|| known.find_map(|variant| job(&Program::new(&self.sources, &variant.files), &variant.target)))
     }
 
     /// Runs the selected rules, then applies the severities, the per-file ignores and the `allow` comments.
     pub fn check(&self) -> Checked {
-        self.check_by(true, |program| rules::run(program, &self.settings.target, &self.settings.rules))
+        self.check_over(Extent::Whole, Vec::new())
     }
 
-    /// Only a `run` that `is_whole` can tell that an `allow` comment is unused.
-    pub(super) fn check_by(&self, is_whole: bool, run: impl FnOnce(&Program) -> rules::Outcome + Send) -> Checked {
+    /// The findings of one configuration.
+    fn run(&self, variant: &Variant, extent: Extent) -> rules::Outcome {
+        let (program, selected) = (Program::new(&self.sources, &variant.files), &self.settings.rules);
+        let contained: Vec<_> = selected.iter().copied().filter(|rule| merge::is_self_contained(rule)).collect();
+        match (&variant.configuration.standing, extent) {
+            (Standing::Guessed { files, follows_data: false }, _) => {
+                let is_wanted = |file: &File| {
+                    let is_in_extent = |id| file.id == id || file.includes.contains(&id);
+                    files.binary_search(&file.id).is_ok()
+                        && if let Extent::File(id) = extent { is_in_extent(id) } else { true }
+                };
+                rules::run_files(&program, &variant.target, &contained, is_wanted)
+            }
+            (_, Extent::Whole) => rules::run(&program, &variant.target, selected),
+            (_, Extent::File(id)) => rules::run_file(&program, &variant.target, selected, id),
+        }
+    }
+
+    /// `carried` are findings of an earlier check that still stand.
+    pub(super) fn check_over(&self, extent: Extent, carried: Vec<Finding>) -> Checked {
         let Self { settings, sources, .. } = self;
         let mut errors = self.errors();
-        let outcome = guarded(|| self.with_program(run));
-        let outcome = outcome.unwrap_or_else(|error| {
-            errors.push(error);
-            rules::Outcome::default()
-        });
-        errors.extend(outcome.crashes.iter().map(|crash| {
-            format!("{}:{}: {}", sources.name(crash.span.file), sources.line(crash.span), internal(&crash.message))
-        }));
+        let mut outcomes = Vec::new();
+        for variant in &self.variants {
+            let outcome = guarded(|| in_pool(|| self.run(variant, extent)));
+            let outcome = outcome.map_err(|error| errors.push(error)).unwrap_or_default();
+            errors.extend(outcome.crashes.iter().map(|crash| {
+                format!("{}:{}: {}", sources.name(crash.span.file), sources.line(crash.span), internal(&crash.message))
+            }));
+            outcomes.push(outcome);
+        }
+        let mut seen = FxHashSet::default();
+        errors.retain(|error| seen.insert(error.clone()));
 
-        let mut findings = outcome.findings;
+        let presence = outcomes[0].presence;
+        let lists = outcomes.into_iter().map(|outcome| outcome.findings).collect();
+        let mut findings = in_pool(|| merge::merge(self.inputs(), &self.variants, lists));
+        findings.retain(|finding| extent == Extent::Whole || extent == Extent::File(finding.span.file));
+        findings.extend(carried);
         if !settings.ignore_allow_comments {
-            let allows: Vec<_> = self.parsed.iter().flatten().flat_map(|parsed| &parsed.allows).collect();
-            allow::apply(&allows, settings, is_whole && errors.is_empty(), &mut findings);
+            let mut seen = FxHashSet::default();
+            let parsed = self.variants.iter().flat_map(|variant| variant.parsed.iter().flatten());
+            let allows: Vec<_> =
+                parsed.filter(|parsed| seen.insert(Arc::as_ptr(parsed))).flat_map(|parsed| &parsed.allows).collect();
+            // Only a whole check can tell that a comment is unused.
+            allow::apply(&allows, settings, extent == Extent::Whole && errors.is_empty(), &mut findings);
         }
         findings.sort_by_key(|finding| finding.span);
         findings.retain(|finding| !settings.ignores(finding, sources[finding.span.file].path()));
@@ -218,32 +283,34 @@ impl Project {
             finding.set_severity(&|finding| settings.severity_of(finding));
         }
         let possible: Vec<_> = findings.extract_if(.., |finding| finding.is_possible).collect();
+        let summary = if extent == Extent::Whole { self.summary(presence) } else { Summary::default() };
+        Checked { findings, summary: Summary { possible_findings: possible.len(), ..summary }, possible, errors }
+    }
 
-        let mut directive_lines = DirectiveLines::default();
-        self.parsed_files().for_each(|file| directive_lines += file.directive_lines);
-        let files = self.parsed_files().count();
-        let assumed_macros = self.assumed_macros.clone();
-        Checked {
-            findings,
-            summary: Summary {
-                files,
-                directive_lines,
-                directive_lines_by_file: self.parsed_files().map(|file| (file.id, file.directive_lines)).collect(),
-                presence: outcome.presence,
-                assumed_macros,
-                possible_findings: possible.len(),
-                ..Summary::default()
-            },
-            possible,
-            errors,
+    fn summary(&self, presence: PresenceCounts) -> Summary {
+        let (first, read) = (&self.variants[0], self.files_read());
+        let superseded_files = first.superseded(&self.survey.unlisted).len();
+        Summary {
+            files: first.parsed_files().count() - superseded_files,
+            coverage: Coverage::of(&self.variants),
+            presence,
+            configurations: self.configurations().cloned().collect(),
+            stray_files: self.survey.strays.iter().copied().filter(|id| read.binary_search(id).is_err()).collect(),
+            unlisted_files: self.survey.unlisted.len(),
+            superseded_files,
+            notes: self.survey.notes.clone(),
+            ..Summary::default()
         }
     }
 
     /// The paths that are missing and the files that could not be read or parsed.
     pub fn errors(&self) -> Vec<String> {
-        let refused = self.fortran.iter().zip(&self.parsed).filter_map(|(&id, file)| Some((id, file.as_ref().err()?)));
-        let refused = refused.map(|(id, reason)| format!("{}: {reason}", self.sources.name(id)));
-        self.listing_errors.iter().cloned().chain(refused).collect()
+        let refusal = |(index, &id): (usize, &FileId)| {
+            let mut known = self.variants.iter().filter(|variant| !variant.configuration.is_guess());
+            let reason = known.find_map(|variant| variant.parsed[index].as_ref().err())?;
+            Some(format!("{}: {reason}", self.sources.name(id)))
+        };
+        self.survey.errors.iter().cloned().chain(self.fortran.iter().enumerate().filter_map(refusal)).collect()
     }
 
     /// The files in the paths asked about, and those whose text is part of theirs.
@@ -263,15 +330,7 @@ impl Project {
     }
 }
 
-/// A file that another includes is checked there, where its names are declared, and not also alone.
-fn whole_files<'a>(parsed: impl Iterator<Item = &'a Arc<File>> + Clone) -> Vec<Arc<File>> {
-    let included: FxHashSet<_> = parsed.clone().flat_map(|file| &file.includes).collect();
-    let outermost = parsed.clone().filter(|file| !included.contains(&file.id));
-    let parts: FxHashSet<_> = outermost.flat_map(|file| &file.includes).collect();
-    parsed.filter(|file| !parts.contains(&file.id)).cloned().collect()
-}
-
-fn guarded<T>(job: impl FnOnce() -> T) -> Result<T, String> {
+pub(super) fn guarded<T>(job: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(job)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         internal(text.unwrap_or("a panic"))
@@ -304,7 +363,7 @@ mod tests {
         let mut after = before.clone();
         after.replace([(FileId(2), b"!$acc frobnicate\n".into())]);
         assert_eq!((before.check().findings.len(), after.check().findings.len()), (0, 1));
-        assert!(Arc::ptr_eq(&before.files[1], &after.files[1]));
+        assert!(Arc::ptr_eq(&before.variants[0].files[1], &after.variants[0].files[1]));
     }
 
     #[test]

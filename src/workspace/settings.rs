@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::config::{Config, Effects, Form, Level, MemoryMode};
+use super::builds::{Configuration, Standing, macro_name};
+use super::config::{Config, Effects, Form, Level, ListedConfiguration, MemoryMode};
 use super::disk;
 use super::selection::{Selector, selected_rules};
-use crate::analysis::{Memory, OutsideProcedure, Target};
+use crate::analysis::{Compiler, Memory, OutsideProcedure, Target};
 use crate::diagnostic::{Finding, Severity};
 use crate::preprocess::{self, SourceForm};
 use crate::rules::Rule;
 
-const CONFIG_NAME: &str = "acclint.toml";
+pub const CONFIG_NAME: &str = "acclint.toml";
 const FORTRAN_EXTENSIONS: [&str; 12] =
     ["f", "for", "ftn", "f77", "f90", "f95", "f03", "f08", "f18", "fpp", "fypp", "cuf"];
 
@@ -48,7 +49,17 @@ pub struct Settings {
     pub extensions: Vec<String>,
     pub compile_commands: Option<PathBuf>,
     pub preprocess: preprocess::Options,
-    pub target: Target,
+    pub baseline: Option<PathBuf>,
+    /// These four overrule what the build says.
+    pub compiler: Option<Compiler>,
+    pub memory: Option<Memory>,
+    pub has_stdpar: Option<bool>,
+    pub has_cuda: Option<bool>,
+    pub host_programs: Vec<Patterns>,
+    /// Empty unless the file lists some.
+    pub configurations: Vec<Configuration>,
+    pub oversized_element_bytes: u64,
+    pub outside_procedures: Vec<OutsideProcedure>,
 }
 
 /// Patterns as in a `.gitignore` in some folder.
@@ -109,7 +120,10 @@ impl Settings {
             .iter()
             .flat_map(|(folder, layer)| layer.include_paths.iter().map(move |path| disk::resolve(folder, path)));
 
-        Ok(Self {
+        let host_programs = layers.iter().filter(|(_, layer)| !layer.host_programs.is_empty());
+        let host_programs = host_programs.map(|(folder, layer)| Patterns::new(folder, &layer.host_programs));
+
+        let mut settings = Self {
             config_file,
             paths,
             roots,
@@ -124,8 +138,40 @@ impl Settings {
             extensions: extensions(&file, flags),
             compile_commands,
             preprocess: preprocess_options(&file, flags, include_paths.collect()),
-            target: target(&file, flags),
-        })
+            baseline: file.baseline.as_ref().map(|path| disk::resolve(&file_folder, path)),
+            compiler: flags.compiler.clone().or(file.compiler.clone()),
+            memory: flags.memory.or(file.memory).map(memory),
+            has_stdpar: file.stdpar,
+            has_cuda: file.cuda,
+            host_programs: host_programs.collect::<Result<_, _>>()?,
+            configurations: Vec::new(),
+            oversized_element_bytes: file.oversized_element_bytes.unwrap_or(Target::default().oversized_element_bytes),
+            outside_procedures: file.outside_procedures.iter().map(outside_procedure).collect(),
+        };
+        let listed = file.configurations.iter().zip(1..);
+        settings.configurations =
+            listed.map(|(listed, number)| settings.listed(listed, number, flags, &file_folder)).collect();
+        Ok(settings)
+    }
+
+    fn listed(&self, listed: &ListedConfiguration, number: usize, flags: &Config, folder: &Path) -> Configuration {
+        let name = listed.name.clone().unwrap_or(number.to_string());
+        let resolve = |paths: &[PathBuf]| paths.iter().map(|path| disk::resolve(folder, path)).collect();
+        let mut own = Configuration::new(&name, Standing::Stated, self);
+        own.compiler = flags.compiler.clone().or(listed.compiler.clone()).or(own.compiler);
+        own.memory = flags.memory.or(listed.memory).map_or(own.memory, memory);
+        own.has_stdpar = listed.stdpar.unwrap_or(own.has_stdpar);
+        own.has_cuda = listed.cuda.unwrap_or(own.has_cuda);
+        (own.defines, own.undefines) = (listed.defines.clone(), listed.undefines.clone());
+        own.fixed_line_length = listed.fixed_line_length;
+        (own.except_folders, own.folders) = (resolve(&listed.except_folders), resolve(&listed.folders));
+        own
+    }
+
+    /// Whether the user has defined or undefined the macro of `definition`.
+    pub(super) fn sets_macro(&self, definition: &str) -> bool {
+        let mut set = self.preprocess.defines.iter().chain(&self.preprocess.undefines);
+        set.any(|known| macro_name(known) == macro_name(definition))
     }
 
     pub fn is_fortran(&self, path: &Path) -> bool {
@@ -172,7 +218,7 @@ fn find_project(paths: &[PathBuf]) -> Result<(Option<PathBuf>, Vec<PathBuf>), St
 }
 
 /// Where a path that goes through a symbolic link lies in the project, so that it is not read twice.
-fn inside_project(path: &Path, roots: &[PathBuf]) -> Option<PathBuf> {
+pub fn inside_project(path: &Path, roots: &[PathBuf]) -> Option<PathBuf> {
     let real = path.canonicalize().ok().filter(|real| real != path)?;
     roots.iter().find_map(|root| Some(disk::resolve(root, real.strip_prefix(root.canonicalize().ok()?).ok()?)))
 }
@@ -200,10 +246,6 @@ fn extensions(file: &Config, flags: &Config) -> Vec<String> {
     all.map(|extension| extension.trim_start_matches(['*', '.']).to_lowercase()).collect()
 }
 
-fn macro_name(definition: &str) -> &str {
-    definition.split(['=', '(']).next().unwrap_or_default()
-}
-
 /// Adds the macros of a layer that `options` overrules.
 pub fn add_weaker_macros(options: &mut preprocess::Options, defines: &[String], undefines: &[String]) {
     let set = options.defines.iter().chain(&options.undefines).map(|known| macro_name(known).to_owned());
@@ -223,23 +265,17 @@ fn preprocess_options(file: &Config, flags: &Config, include_paths: Vec<PathBuf>
             Form::Fixed => SourceForm::Fixed,
         }),
         line_length: flags.line_length.or(file.line_length).map(NonZero::get),
+        ..preprocess::Options::default()
     };
     add_weaker_macros(&mut options, &file.defines, &file.undefines);
     options
 }
 
-fn target(file: &Config, flags: &Config) -> Target {
-    let usual = Target::default();
-    Target {
-        compiler: flags.compiler.clone().or(file.compiler.clone()),
-        memory: flags.memory.or(file.memory).map_or(usual.memory, |mode| match mode {
-            MemoryMode::Discrete => Memory::Discrete,
-            MemoryMode::Managed => Memory::Managed,
-            MemoryMode::Unified => Memory::Unified,
-        }),
-        oversized_element_bytes: file.oversized_element_bytes.unwrap_or(usual.oversized_element_bytes),
-        outside_procedures: file.outside_procedures.iter().map(outside_procedure).collect(),
-        ..usual
+fn memory(mode: MemoryMode) -> Memory {
+    match mode {
+        MemoryMode::Discrete => Memory::Discrete,
+        MemoryMode::Managed => Memory::Managed,
+        MemoryMode::Unified => Memory::Unified,
     }
 }
 

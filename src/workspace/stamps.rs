@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::builds::Database;
 use super::discovery::Listing;
 use super::{Project, Settings};
 
@@ -40,8 +41,9 @@ impl Stamps {
     pub fn of(settings: &Settings, unsaved: &[&Path]) -> Self {
         let mut listing = Listing::of(settings, unsaved);
         settings.preprocess.include_paths.iter().for_each(|folder| listing.add_include_folder(folder));
+        let named = settings.config_file.iter().chain(&settings.compile_commands).chain(&settings.baseline).cloned();
         Self {
-            settings: settings.config_file.iter().chain(&settings.compile_commands).cloned().map(stamped).collect(),
+            settings: named.chain(Database::candidates(settings)).map(stamped).collect(),
             fortran: listing.fortran.iter().cloned().collect(),
             files: listing.fortran.into_iter().chain(listing.others).map(stamped).collect(),
         }
@@ -56,6 +58,7 @@ impl Stamps {
         if self.settings != before.settings
             || self.settings.keys().any(|path| touched.contains(path))
             || self.fortran != before.fortran
+            || project.build_files().iter().any(|path| self.files.get(path) != before.files.get(path))
             || self.files.keys().any(is_new)
             || read.iter().any(is_gone)
         {
@@ -72,6 +75,10 @@ impl Stamps {
         let is_folder_or_settings = path.extension().is_none_or(|own| own == "toml" || own == "json") || path.is_dir();
         let is_read = || project.sources().find(path).is_some_and(|id| project.files_read().contains(&id));
         path.iter().all(|part| part != ".git")
-            && (is_folder_or_settings || project.settings().is_fortran(path) || is_header(path) || is_read())
+            && (is_folder_or_settings
+                || project.settings().is_fortran(path)
+                || is_header(path)
+                || is_read()
+                || project.build_files().iter().any(|file| file == path))
     }
 }

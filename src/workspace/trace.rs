@@ -25,7 +25,7 @@ impl Project {
         }
         let range = source.line_range(line);
         let (span, name) = (Span::new(file, range.start as u32, range.end as u32), plain_name(name));
-        self.with_program(|program| trace(program, &self.settings().target, span, &name))
+        self.find_in_programs(|program, target| trace(program, target, span, &name))
             .ok_or_else(|| format!("{place}: the procedure here uses no variable `{name}` that could be on the device"))
     }
 }

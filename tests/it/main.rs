@@ -1,7 +1,9 @@
 //! The integration tests, one module a topic. They run the built binary.
 
 mod adoption;
+mod builds;
 mod corpus;
+mod database;
 mod device;
 mod directive_fixes;
 mod fixing;

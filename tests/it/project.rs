@@ -137,22 +137,43 @@ fn a_closed_pipe_ends_the_run_quietly_and_a_full_disk_does_not() {
 }
 
 #[test]
-fn a_compilation_database_gives_the_files_and_the_flags_of_each() {
+fn a_compilation_database_gives_the_flags_of_each_file() {
     let guarded = "subroutine s\n#include \"which.h\"\n#if LEVEL == WANTED\n!$acc frobnicate\n#endif\nend\n";
     let database = r#"[
         {"directory": ".", "file": "../a.F90", "command": "fc -DLEVEL=1 -D 'LEVEL=2' -I../two -c ../a.F90"},
         {"directory": "..", "file": "b.F90", "arguments": ["fc", "-DLEVEL=2", "-I", "three", "b.F90"]},
         {"directory": "..", "file": "c.c", "command": "cc c.c"}]"#;
-    let tree =
-        Tree::new(&[("a.F90", guarded), ("b.F90", guarded), ("unbuilt.f90", FAULTY), ("build/db.json", database)]);
+    let tree = Tree::new(&[("a.F90", guarded), ("b.F90", guarded), ("build/db.json", database)]);
     tree.write("two/which.h", "#define WANTED 2\n");
     tree.write("three/which.h", "#define WANTED 3\n");
     let flags = ["--compile-commands", "build/db.json"];
     let inactive = |run: Run| run.json()["summary"]["directive_lines"]["inactive"].clone();
-    assert_eq!(tree.check(&flags).json()["summary"]["files"], 2);
     assert_eq!(inactive(tree.check(&flags)), 1);
     assert_eq!(inactive(tree.check(&[&flags[..], &["-DLEVEL=7"]].concat())), 2);
     tree.check(&["--compile-commands", "a.F90"]).assert_fails_with("not a compilation database");
+}
+
+#[test]
+fn what_git_tracks_is_checked_though_it_is_ignored() {
+    let tree = Tree::new(&["a.f90", "b.f90", "gen/c.f90", "gen/d.f90", "gen/deep/e.f90"].map(|name| (name, CLEAN)));
+    tree.git(&["init"]);
+    tree.git(&["add", "a.f90", "gen/c.f90"]);
+    tree.write(".gitignore", "a.f90\nb.f90\ngen/\n");
+    assert_eq!(files(tree.run(&["check", "--show-files"])), ["a.f90", "gen/c.f90"]);
+}
+
+#[test]
+fn a_linked_folder_is_checked_once() {
+    let tree = Tree::new(&[("project/a.f90", CLEAN), ("shared/b.f90", CLEAN), ("shared/inner/c.f90", CLEAN)]);
+    for (target, link) in
+        [("../shared/inner", "project/in"), ("../shared", "project/lib"), (".", "shared/again"), ("..", "project/up")]
+    {
+        symlink(target, tree.path().join(link)).unwrap();
+    }
+    assert_eq!(
+        files(run(&tree.path().join("project"), &["check", "--show-files"])),
+        ["a.f90", "in/c.f90", "lib/b.f90"]
+    );
 }
 
 #[test]

@@ -1,4 +1,3 @@
-mod assume;
 mod cpp;
 mod directives;
 mod forms;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::preprocess::assume_macros;
+use crate::preprocess::Outlines;
 
 const SAMPLE: &str = "#include \"h.h\"\n#define F(a, ...) g(#a, a##b, __VA_ARGS__) /* c */\n#if defined(A) || (2 > 1 ? 3 : 4)\n\
     10 x = F(1, & ! c\n & 2); y = 'a&\n&b'\n#else\n!$acc data &\n#endif\n!$acc& copy(a)\nc$acc+async\n      call f(3Ha'b,\n     &1)\n\
@@ -72,7 +72,7 @@ fn mutated_input_gives_spans_inside_the_files() {
         let form = (round % 4 == 0).then_some(crate::preprocess::SourceForm::Fixed);
         let options = Options { form, line_length: (round % 5 == 0).then(|| random.u32(..20)), ..Options::default() };
         if round % 10 == 0 {
-            assume_macros(&sources, &files, &options);
+            Outlines::new(&sources, &options).branches(&files).guards(&options, |_| false);
         }
         let Ok(result) = preprocess(&sources, files[0], &options) else { continue };
         for line in result.lines() {

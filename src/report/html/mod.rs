@@ -124,7 +124,8 @@ fn lane_name(lane: Lane) -> &'static str {
 /// The folders that hold directives, each with only its own files.
 fn folders(report: &Report) -> Vec<Folder> {
     let mut folders = BTreeMap::<String, (usize, DirectiveLines)>::new();
-    for &(file, lines) in report.summary.directive_lines_by_file.iter().filter(|(_, lines)| lines.total() > 0) {
+    for &(file, lines) in report.summary.coverage.directive_lines_by_file.iter().filter(|(_, lines)| lines.total() > 0)
+    {
         let name = report.sources.name(file);
         let (files, sum) = folders.entry(printable(name.rsplit_once('/').map_or(".", |it| it.0)).into()).or_default();
         *files += 1;

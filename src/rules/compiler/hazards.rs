@@ -44,8 +44,9 @@ impl Hazard {
 /// What was seen and with which compiler, if a rule applies to the user's compiler.
 pub fn evidence(rule: &str, target: &Target) -> Option<String> {
     let hazards = &HAZARDS[rule];
-    let applying =
-        hazards.iter().find(|hazard| target.compiler.as_ref().map_or(hazard.always, |it| hazard.affects(it)))?;
+    let applying = hazards
+        .iter()
+        .find(|hazard| target.defective_compiler.as_ref().map_or(hazard.always, |it| hazard.affects(it)))?;
     let reported = std::iter::once(applying).chain(hazards).find(|hazard| hazard.source.is_some())?;
     let version = reported.seen.as_ref().map(|seen| format!(" {seen}")).unwrap_or_default();
     Some(format!("with {}{version}, {}", reported.compiler, reported.effect))

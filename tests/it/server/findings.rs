@@ -93,6 +93,18 @@ fn broken_settings_are_named_once_and_the_last_good_ones_serve() {
 }
 
 #[test]
+fn the_baseline_of_the_settings_hides_old_findings() {
+    let old = Tree::new(&[("acclint.toml", ""), ("a.f90", FAULTY)]);
+    assert_eq!(old.run(&["check", "--write-baseline", "known.json"]).code, 0);
+    let known = old.read("known.json");
+    let mut editor =
+        Editor::new(&[("acclint.toml", "baseline = 'known.json'"), ("a.f90", FAULTY), ("known.json", &known)]);
+    editor.open("a.f90");
+    editor.change("a.f90", &format!("!$acc routine asinc\n{FAULTY}"));
+    editor.expect("a.f90", &["1 invalid-clause"]);
+}
+
+#[test]
 fn flags_overrule_the_settings() {
     let text = "subroutine s\n#ifdef GPU\n!$acc update device(b)\n#endif\nend\n".replace("s\n", "s\nimplicit none\n");
     let mut editor = Editor::with_flags(&[("a.F90", &text), ("acclint.toml", "undefines = ['GPU']")], &["-DGPU"]);
