@@ -24,6 +24,9 @@ const MOST_SWITCHES: usize = 6;
 /// The tests and definitions that one branch may depend on. One that needs more is never sought out.
 const MOST_EVENTS: usize = 500;
 
+/// The events that may be gone through for all the branches of one file. Those that are left are never sought out.
+const FILE_WORK: usize = 2_000_000;
+
 /// What a branch holds, from the least to the most telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Content {
@@ -361,14 +364,15 @@ impl Branches<'_> {
     pub fn guards(&self, options: &Options, is_offered: impl Fn(&str) -> bool + Sync) -> Vec<Guard> {
         let macros = Macros::new(options);
         let undefined: FxHashSet<_> = options.undefines.iter().map(String::as_bytes).collect();
-        let guard = |tree: &Tree, &((test, _), content): &(Arm, Content)| {
-            let events = tree.deciding(test).unwrap_or_default();
+        let guard = |tree: &Tree, &((test, _), content): &(Arm, Content), work: &mut usize| {
+            let events = (*work < FILE_WORK).then(|| tree.deciding(test)).flatten().unwrap_or_default();
             let switches = tree.switches(&events, |name| {
                 let is_own = || tree.is_defined_here(name, &events) && !is_offered(&name.to_str_lossy());
                 macros.get(name).is_none() && !undefined.contains(name) && !is_own()
             });
             let mut guard = Guard { file: tree.file, content, switches, table: 0 };
-            for choice in guard.choices() {
+            *work += if events.is_empty() { MOST_EVENTS } else { events.len() << guard.switches.len() };
+            for choice in guard.choices().filter(|_| !events.is_empty()) {
                 let mut macros = macros.clone();
                 for (_, switch) in guard.switches.iter().enumerate().filter(|(bit, _)| choice >> bit & 1 == 1) {
                     let (name, value) = switch.split_once('=').unwrap_or((switch, "1"));
@@ -380,7 +384,7 @@ impl Branches<'_> {
         };
         self.trees
             .par_iter()
-            .flat_map_iter(|tree| tree.branches.iter().map(move |branch| guard(tree, branch)))
+            .flat_map_iter(|tree| tree.branches.iter().scan(0, move |work, branch| Some(guard(tree, branch, work))))
             .collect()
     }
 

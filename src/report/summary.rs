@@ -115,7 +115,7 @@ fn traits(configuration: &Configuration, first: Option<&Configuration>) -> Strin
 /// What went unchecked, or was checked with less than it needs.
 fn omissions(Report { summary, sources, .. }: &Report) -> Vec<String> {
     let mut lines: Vec<_> = summary.notes.iter().map(|note| format!("note: {note}")).collect();
-    if let borrowing @ 1.. = summary.unlisted_files - summary.superseded_files {
+    if let borrowing @ 1.. = summary.unlisted_files.saturating_sub(summary.superseded_files) {
         lines.push(format!(
             "checked {} that the compilation database does not list, with a neighbour's flags",
             count(borrowing, "file")
@@ -123,7 +123,7 @@ fn omissions(Report { summary, sources, .. }: &Report) -> Vec<String> {
     }
     if summary.superseded_files > 0 {
         lines.push(format!(
-            "not checked: {} for which the compilation database lists another version",
+            "not checked: {} for which the build takes another version",
             count(summary.superseded_files, "file")
         ));
     }

@@ -22,6 +22,7 @@ mod settings;
 mod stamps;
 mod trace;
 mod variant;
+mod versions;
 
 pub use baseline::{Baseline, code_at};
 pub use builds::Configuration;

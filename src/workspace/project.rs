@@ -39,7 +39,7 @@ pub struct Summary {
     pub stray_files: Vec<FileId>,
     /// The compilation database does not list them.
     pub unlisted_files: usize,
-    /// Those of them that are other versions of listed ones, and are left out.
+    /// Left out for another version: one that the database lists, or else one for the device.
     pub superseded_files: usize,
     pub notes: Vec<String>,
     /// Not shown, since they do not touch the paths asked about.
@@ -68,6 +68,15 @@ pub(super) enum Extent {
     Whole,
     /// Only the file and unit rules, in one file.
     File(FileId),
+}
+
+impl Extent {
+    fn covers(self, file: &File) -> bool {
+        match self {
+            Self::Whole => true,
+            Self::File(id) => file.id == id || file.includes.contains(&id),
+        }
+    }
 }
 
 /// What was learnt while the project was listed.
@@ -146,6 +155,7 @@ impl Project {
             settings: &self.settings,
             sources: &self.sources,
             fortran: &self.fortran,
+            has_database: self.survey.database.is_some(),
             unlisted: &self.survey.unlisted,
         }
     }
@@ -232,19 +242,19 @@ impl Project {
 
     /// The findings of one configuration.
     fn run(&self, variant: &Variant, extent: Extent) -> rules::Outcome {
-        let (program, selected) = (Program::new(&self.sources, &variant.files), &self.settings.rules);
-        let contained: Vec<_> = selected.iter().copied().filter(|rule| merge::is_self_contained(rule)).collect();
+        let (program, selected) = (|| Program::new(&self.sources, &variant.files), &self.settings.rules);
         match (&variant.configuration.standing, extent) {
             (Standing::Guessed { files, follows_data: false }, _) => {
-                let is_wanted = |file: &File| {
-                    let is_in_extent = |id| file.id == id || file.includes.contains(&id);
-                    files.binary_search(&file.id).is_ok()
-                        && if let Extent::File(id) = extent { is_in_extent(id) } else { true }
-                };
-                rules::run_files(&program, &variant.target, &contained, is_wanted)
+                let is_wanted = |file: &File| files.binary_search(&file.id).is_ok() && extent.covers(file);
+                if !variant.files.iter().any(|file| is_wanted(file)) {
+                    return rules::Outcome::default();
+                }
+                let contained: Vec<_> =
+                    selected.iter().copied().filter(|rule| merge::is_self_contained(rule)).collect();
+                rules::run_files(&program(), &variant.target, &contained, is_wanted)
             }
-            (_, Extent::Whole) => rules::run(&program, &variant.target, selected),
-            (_, Extent::File(id)) => rules::run_file(&program, &variant.target, selected, id),
+            (_, Extent::Whole) => rules::run(&program(), &variant.target, selected),
+            (_, Extent::File(id)) => rules::run_file(&program(), &variant.target, selected, id),
         }
     }
 
@@ -289,7 +299,7 @@ impl Project {
 
     fn summary(&self, presence: PresenceCounts) -> Summary {
         let (first, read) = (&self.variants[0], self.files_read());
-        let superseded_files = first.superseded(&self.survey.unlisted).len();
+        let superseded_files = first.superseded_files;
         Summary {
             files: first.parsed_files().count() - superseded_files,
             coverage: Coverage::of(&self.variants),
@@ -352,7 +362,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let mut settings =
-            Settings::resolve(&[folder.path().into()], &ConfigFile::Isolated, &Config::default()).unwrap();
+            Settings::resolve(&[folder.path().into()], &ConfigFile::Nearest, &Config::default()).unwrap();
         settings.rules.extend(more_rules);
         Project::load(settings, Vec::new(), &Progress::default()).unwrap()
     }
@@ -364,6 +374,26 @@ mod tests {
         after.replace([(FileId(2), b"!$acc frobnicate\n".into())]);
         assert_eq!((before.check().findings.len(), after.check().findings.len()), (0, 1));
         assert!(Arc::ptr_eq(&before.variants[0].files[1], &after.variants[0].files[1]));
+    }
+
+    #[test]
+    fn configurations_share_the_files_that_come_out_the_same() {
+        let makefile = "F = -acc\nifdef X\nF += -DX\nendif\n";
+        let either = "#ifdef X\n!$acc wait\n#else\n!$acc wait(1)\n#endif\nend\n";
+        let project = load(&[("a.F90", either), ("b.F90", "! XX\nend\n"), ("Makefile", makefile)], &[]);
+        let [first, second] = &project.variants[..] else { panic!("not two configurations") };
+        assert_eq!([0, 1].map(|index| Arc::ptr_eq(&first.files[index], &second.files[index])), [false, true]);
+    }
+
+    #[test]
+    fn the_database_and_the_settings_say_which_programs_are_for_the_host() {
+        let database = r#"[{"directory": ".", "file": "model.f90", "command": "nvfortran -acc"},
+                           {"directory": ".", "file": "tool.f90", "command": "nvfortran"}]"#;
+        let mut files = ["model.f90", "new.f90", "plot.f90", "tool.f90"].map(|name| (name, "end\n")).to_vec();
+        files.extend([("compile_commands.json", database), ("acclint.toml", "host-programs = ['plot.*']")]);
+        let project = load(&files, &[]);
+        let names = project.target().host_files.iter().flat_map(|&id| project.sources()[id].path().file_name());
+        assert_eq!(names.collect::<Vec<_>>(), ["plot.f90", "tool.f90"]);
     }
 
     #[test]

@@ -12,9 +12,9 @@ use super::allow::{self, Allow};
 use super::builds::{Configuration, Standing, macro_name};
 use super::coverage::Tally;
 use super::project::guarded;
-use super::{Progress, Settings};
+use super::{Progress, Settings, versions};
 use crate::analysis::Target;
-use crate::ir::{File, Name, UnitKind};
+use crate::ir::File;
 use crate::preprocess::{self, Options};
 use crate::source::{FileId, Sources};
 use crate::syntax;
@@ -34,6 +34,8 @@ pub struct Variant {
     pub parsed: Vec<Result<Arc<Parsed>, String>>,
     /// The program: the parsed files, less those that are only a part or another version of one.
     pub files: Vec<Arc<File>>,
+    /// How many were left out for another version.
+    pub superseded_files: usize,
 }
 
 /// What the variants of a project have in common.
@@ -42,6 +44,7 @@ pub struct Inputs<'p> {
     pub settings: &'p Settings,
     pub sources: &'p Sources,
     pub fortran: &'p [FileId],
+    pub has_database: bool,
     /// The files that a compilation database does not list, in order.
     pub unlisted: &'p [FileId],
 }
@@ -54,6 +57,7 @@ impl Variant {
             configuration: Arc::new(configuration),
             parsed: vec![Err(String::new()); inputs.fortran.len()],
             files: Vec::new(),
+            superseded_files: 0,
         }
     }
 
@@ -100,22 +104,12 @@ impl Variant {
             self.parsed[index] = parsed;
         }
         self.files = whole_files(self.parsed_files());
-        let superseded = self.superseded(inputs.unlisted);
+        let superseded = versions::superseded(&self.files, inputs.unlisted);
         self.files.retain(|file| superseded.binary_search(&file.id).is_err());
-    }
-
-    /// The `unlisted` files that define a module or procedure which the build takes from a listed one.
-    pub fn superseded(&self, unlisted: &[FileId]) -> Vec<FileId> {
-        fn globals(file: &File) -> impl Iterator<Item = Name> {
-            file.units.iter().filter(|unit| unit.kind == UnitKind::Module || unit.is_procedure()).map(|unit| unit.name)
-        }
-        if unlisted.is_empty() {
-            return Vec::new();
-        }
-        let (outside, built): (Vec<_>, Vec<_>) =
-            self.parsed_files().partition(|file| unlisted.binary_search(&file.id).is_ok());
-        let names: FxHashSet<_> = built.into_iter().flat_map(|file| globals(file)).collect();
-        outside.into_iter().filter(|file| globals(file).any(|name| names.contains(&name))).map(|file| file.id).collect()
+        // A database says itself which version is built.
+        let overlaid = if inputs.has_database { Vec::new() } else { versions::overlaid(&self.files, sources) };
+        self.files.retain(|file| overlaid.binary_search(&file.id).is_err());
+        self.superseded_files = superseded.len() + overlaid.len();
     }
 }
 

@@ -163,6 +163,29 @@ fn a_branch_is_still_checked_when_its_last_directive_is_dropped() {
 }
 
 #[test]
+fn both_sides_of_an_option_are_checked_when_one_loses_its_only_directive() {
+    let source = "program p\n  real :: a(8)\n  !$acc enter data create(a)\n  !$acc kernels\n  a = 1\n  !$acc end kernels\n\
+                  #ifdef DIRECT\n  !$acc wait\n#else\n  print *, a\n#endif\n  !$acc exit data delete(a)\nend\n";
+    for makefile in ["FFLAGS = -acc\n", "FFLAGS = -acc\nifdef DIRECT\nFFLAGS += -DDIRECT\nendif\n"] {
+        let run = Tree::new(&[("a.F90", source), ("Makefile", makefile)]).check(&[]);
+        assert_eq!(messages(&run, "stale-host-read").len(), 1, "{run:?}");
+    }
+}
+
+#[test]
+fn a_caller_reaches_the_version_for_the_device() {
+    let version = |directive: &str| {
+        format!("subroutine fill(a)\n  real :: a(8)\n{directive}  do i = 1, 8\n    a(i) = 0\n  end do\nend\n")
+    };
+    let main = "program p\n  real :: a(8)\n  !$acc wait\n  call fill(a)\nend\n";
+    for (folder, findings) in [("src/accel", 1), ("gpu", 1), ("vendor", 0)] {
+        let tree = Tree::new(&[("src/main.f90", main), ("src/fill.f90", &version(""))]);
+        tree.write(&format!("{folder}/fill.f90"), version("  !$acc parallel loop present(a)\n"));
+        assert_eq!(messages(&tree.check(&[]), "not-present").len(), findings, "{folder}");
+    }
+}
+
+#[test]
 fn a_race_is_found_in_any_branch_that_a_build_could_have() {
     for test in ["defined(_CRAYFTN)", "defined(DEBUG)", "SCHEME == 3", "defined(A) && !defined(B)"] {
         let run = Tree::new(&[("a.F90", &racy_if(test))]).check(&[]);

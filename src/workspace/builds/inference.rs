@@ -55,13 +55,13 @@ pub fn infer(search: &mut Search, room: usize) -> Vec<Configuration> {
                 builds.push(build);
             }
         }
-        if let Some(Build { configuration, guards, switches, .. }) =
-            stand_in.filter(|_| !is_served).map(|at| &mut builds[at])
-        {
+        if let Some(Build { configuration, .. }) = stand_in.filter(|_| !is_served).map(|at| &mut builds[at]) {
             configuration.except_folders.retain(|folder| *folder != toolchain.folder);
             configuration.folders.push(toolchain.folder.clone());
-            search.cover(search.live(guards, switches, configuration));
         }
+    }
+    for Build { configuration, guards, switches, .. } in &builds {
+        search.cover(search.live(guards, switches, configuration));
     }
     let options = with_options(&builds[0], room.saturating_sub(builds.len()), &toolchains, search);
     let builds = builds.into_iter().map(|build| with_switches(build.configuration, &build.switches, search));
@@ -126,13 +126,12 @@ fn is_beside_any(toolchains: &[Toolchain], switch: &str) -> bool {
 
 /// Whether no OpenACC build makes sense without the macro.
 fn is_gate(switch: &str, effect: &Effect, toolchains: &[Toolchain], search: &Search) -> bool {
+    let is_widespread = effect.opens.len() >= CLEAR_MARGIN * effect.closes.len().max(1);
     !effect.opens.is_empty()
         && (names::stands_for_openacc(switch)
             || names::stands_for_the_device(switch) && !is_beside_any(toolchains, switch)
-            || !effect.closes.is_empty()
-                && effect.opens.len() >= CLEAR_MARGIN * effect.closes.len()
-                && !names::is_for_mpi(switch)
-            || !effect.closes.is_empty() && search.offers.is_always_chosen(switch))
+            || is_widespread && !names::is_for_mpi(switch)
+            || search.offers.is_always_chosen(switch))
 }
 
 fn is_allowed(switch: &str, toolchain: &Toolchain, search: &Search) -> bool {
@@ -164,14 +163,9 @@ fn complete(
             names::is_for_another_model(switch),
         )
     });
-    for (switch, _) in effects {
+    for (switch, effect) in effects {
         // In `#if defined(ON_GPU) || defined(OTHER)`, one is enough.
-        let needs = |guard: &Guard| {
-            guard.content == Content::Directives
-                && guard.switches.iter().any(|own| own == switch)
-                && !draft.switches.open(guard)
-        };
-        if guards.iter().any(needs) {
+        if effect.guards.iter().any(|&index| !draft.switches.open(&guards[index])) {
             search.add(&mut draft, switch);
         }
     }
@@ -186,35 +180,46 @@ fn complete(
     Build { toolchain: toolchain.clone(), configuration, guards, switches }
 }
 
-/// `build` with other values of the options that the build files offer, for the branches that are left.
+/// `build` with other values of its options, for the branches that are left.
 fn with_options(build: &Build, room: usize, toolchains: &[Toolchain], search: &mut Search) -> Vec<Configuration> {
     let effects = effects(&build.guards);
     let mut configurations = Vec::new();
-    while configurations.len() < room {
-        let mut draft = Draft::new(build.switches.clone(), &build.guards);
-        let mut is_useful = false;
-        for guard in search.uncovered(&build.guards) {
-            let may_set = |switch: &str, is_on: bool| {
-                let (name, effect) = (macro_name(switch), effects.get(switch));
-                let keeps_directives = is_on && effect.is_none_or(|effect| effect.closes.is_empty());
-                search.offers.has_macro(name)
-                    && is_allowed(switch, &build.toolchain, search)
-                    && !names::is_for_another_model(name)
-                    && !effect.is_some_and(|effect| is_gate(switch, effect, toolchains, search))
-                    && (guard.content == Content::Directives || keeps_directives || names::is_for_mpi(name))
-            };
-            if build.configuration.builds(search.sources[guard.file].path()) && search.seek(&mut draft, guard, may_set)
-            {
-                is_useful = true;
+    // Many options need MPI, so the build without it is one of its own, and comes second.
+    for (may_drop_mpi, most) in [(false, 1), (true, 2), (false, room), (true, room)] {
+        while configurations.len() < most.min(room) {
+            let mut draft = Draft::new(build.switches.clone(), &build.guards);
+            for guard in search.uncovered(&build.guards) {
+                let may_set = |switch: &str, is_on: bool| {
+                    let effect = effects.get(switch);
+                    let hides_directives = is_on && effect.is_some_and(|effect| !effect.closes.is_empty());
+                    is_option(switch, is_on, &build.toolchain, search)
+                        && !effect.is_some_and(|effect| is_gate(switch, effect, toolchains, search))
+                        && if names::drops_mpi(switch, is_on) {
+                            may_drop_mpi
+                        } else {
+                            guard.content == Content::Directives || !hides_directives
+                        }
+                };
+                if build.configuration.builds(search.sources[guard.file].path()) {
+                    search.seek(&mut draft, guard, may_set);
+                }
             }
+            if draft.switches == build.switches {
+                break;
+            }
+            search.cover(search.live(&build.guards, &draft.switches, &build.configuration));
+            configurations.push(with_switches(build.configuration.clone(), &draft.switches, search));
         }
-        if !is_useful {
-            break;
-        }
-        search.cover(search.live(&build.guards, &draft.switches, &build.configuration));
-        configurations.push(with_switches(build.configuration.clone(), &draft.switches, search));
     }
     configurations
+}
+
+/// Whether the build files show that a macro can be on, or off.
+fn is_option(switch: &str, is_on: bool, toolchain: &Toolchain, search: &Search) -> bool {
+    let name = macro_name(switch);
+    // Where the flags for OpenACC are in sight and lack a macro, a build without it exists.
+    let is_shown = search.offers.has_macro(name) || !is_on && !toolchain.evidence.is_empty();
+    is_shown && is_allowed(switch, toolchain, search) && !names::is_for_another_model(name)
 }
 
 fn with_switches(mut configuration: Configuration, switches: &Switches, search: &Search) -> Configuration {

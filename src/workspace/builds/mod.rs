@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use configuration::{Configuration, Standing};
 pub use database::Database;
-pub use names::{is_reserved, macro_name};
+pub use names::{is_reserved, macro_name, names_the_device};
 
 use self::offers::Offers;
 use self::switches::Search;

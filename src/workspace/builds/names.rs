@@ -66,6 +66,11 @@ pub fn stands_for_mpi(name: &str) -> bool {
         && !has_word(name, "NO WITHOUT DISABLE GPU CUDA ACC AWARE DEVICE INPLACE")
 }
 
+/// Whether turning it on, or off, makes a build without MPI.
+pub fn drops_mpi(name: &str, is_on: bool) -> bool {
+    if is_on { has_word(name, "NOMPI") || words(name).eq(["NO", "MPI"]) } else { stands_for_mpi(name) }
+}
+
 pub fn is_for_another_model(name: &str) -> bool {
     has_word(name, OTHER_MODEL_WORDS)
 }
@@ -87,6 +92,11 @@ pub fn stands_for_openacc(name: &str) -> bool {
 /// Some projects put their OpenACC behind a macro that is named after CUDA.
 pub fn stands_for_the_device(name: &str) -> bool {
     stands_for_openacc(name) || ends_in(name, "CUDA")
+}
+
+/// For the name of a folder.
+pub fn names_the_device(name: &str) -> bool {
+    has_word(name, OPENACC_WORDS) || has_word(name, "ACCEL DEVICE")
 }
 
 #[cfg(test)]

@@ -40,13 +40,16 @@ impl Switches {
 pub struct Effect {
     pub opens: BTreeSet<FileId>,
     pub closes: BTreeSet<FileId>,
+    /// The guards of those directives, by index.
+    pub guards: Vec<usize>,
 }
 
 pub fn effects(guards: &[Guard]) -> BTreeMap<&str, Effect> {
     let mut effects = BTreeMap::<&str, Effect>::new();
-    for guard in guards.iter().filter(|guard| guard.content == Content::Directives) {
+    for (index, guard) in guards.iter().enumerate().filter(|(_, guard)| guard.content == Content::Directives) {
         for (bit, switch) in guard.switches.iter().enumerate() {
             let (effect, (opens, closes)) = (effects.entry(switch).or_default(), guard.effect(bit));
+            effect.guards.push(index);
             effect.opens.extend(opens.then_some(guard.file));
             effect.closes.extend(closes.then_some(guard.file));
         }
