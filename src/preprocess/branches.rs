@@ -76,9 +76,10 @@ impl Guard {
     }
 }
 
-/// Whether `bytes` have the text of an OpenACC sentinel anywhere.
-fn mentions_openacc(bytes: &[u8]) -> bool {
-    memchr::memchr_iter(b'$', bytes).any(|at| starts_with_acc(&bytes[at..]))
+/// Whether the macro of `definition` stands for a directive or its sentinel, and not for one that is switched off.
+fn makes_directive(definition: &[u8]) -> bool {
+    memchr::memchr_iter(b'$', definition)
+        .any(|at| starts_with_acc(&definition[at..]) && !definition[..at].ends_with(b"!!"))
 }
 
 fn starts_with_acc(text: &[u8]) -> bool {
@@ -180,7 +181,7 @@ impl<'a> Outlines<'a> {
                 Command::EndIf if let Some((outer, _)) = open.pop() => arm = outer,
                 Command::Define(definition) => {
                     tree.add(arm, Action::Define(definition));
-                    if mentions_openacc(definition) {
+                    if makes_directive(definition) {
                         tree.has_directives = true;
                         tree.holds(arm, Content::Directives);
                     }
@@ -222,7 +223,7 @@ impl<'a> Event<'a> {
     fn text(&self) -> &'a [u8] {
         match self.action {
             Action::Test(Test::Expression(text) | Test::Defined(text) | Test::Undefined(text)) => text,
-            Action::Define(text) if !mentions_openacc(text) => &text[name_end(text, skip_blanks(text, 0))..],
+            Action::Define(text) if !makes_directive(text) => &text[name_end(text, skip_blanks(text, 0))..],
             _ => &[],
         }
     }

@@ -106,7 +106,7 @@ fn traits(configuration: &Configuration, first: Option<&Configuration>) -> Strin
     let dropped = first.iter().flat_map(|first| &first.defines).filter(|known| !configuration.defines.contains(known));
     let macros = some_of(dropped.map(|definition| format!("no -D{definition}")).chain(added));
     traits.extend((!macros.is_empty()).then_some(macros));
-    if first.is_some_and(|first| first.folders != configuration.folders) {
+    if first.is_some_and(|first| first.folders.first() != configuration.folders.first()) {
         traits.push(format!("for {}", some_of(configuration.folders.iter().map(|folder| disk::name(folder)))));
     }
     traits.join(", ")

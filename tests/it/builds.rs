@@ -56,6 +56,7 @@ fn inferred(code: &str, build_files: &[(&str, &str)]) -> Vec<String> {
 fn a_macro_that_only_adds_directives_is_assumed() {
     assert_eq!(inferred(&format!("#if PORTED\n{}#endif\n", guarded("ASYNC")), &[]), ["default ASYNC PORTED"]);
     assert_eq!(inferred("#if LEVEL > 2\n!$acc wait\n#endif\n", &[]), ["default LEVEL=3"]);
+    assert_eq!(inferred("#ifdef HAVE_ACC\ncall upload\n#endif\n", &[]), ["default HAVE_ACC"]);
     assert_eq!(inferred(&either("FAST"), &[]), ["default"]);
     assert_eq!(inferred(&either("USE_GPU"), &[]), ["default USE_GPU"]);
     assert_eq!(inferred(&(guarded("_CRAYFTN") + &guarded("ACC_DEBUG")), &[]), ["default"]);
@@ -75,6 +76,7 @@ fn macros_come_from_beside_the_flag_in_each_kind_of_build_file() {
         ("Makefile", "FFLAGS = -O2 \\\r\n  -DX\r\nifdef HOST\r\nFFLAGS += -DY\r\nelse\r\nFFLAGS += -acc\r\nendif\r\n"),
         ("CMakeLists.txt", "if(CLUSTER)\n  add_compile_options(-acc)\n  add_compile_definitions(\n    X)\nendif()\n"),
         ("meson.build", "if get_option('gpu')\n  add_project_arguments('-acc', '-DX', language: 'fortran')\nendif\n"),
+        ("makefile", "COMPILE = -c -acc -DX\nJOIN = -acc\na: $(OBJS)\n\t$(FC) -acc -gpu=managed -o a $(OBJS)\n"),
         ("arch/arch-gpu.fcm", "%BASE_FFLAGS -acc\n%FPP_FLAGS -DX\n%CFLAGS -DY\n"),
         ("build.sh", "# -DY\ncase $1 in\n gpu) F=\"-acc -DX\";;\n *) F=-DY;;\nesac\necho try -DY\n"),
     ] {

@@ -138,6 +138,7 @@ fn is_allowed(switch: &str, toolchain: &Toolchain, search: &Search) -> bool {
     let name = macro_name(switch);
     let is_rival = |known: &String| search.offers.exclude_each_other(macro_name(known), name);
     !names::is_reserved(name)
+        && !names::is_for_another_model(name)
         && (names::stands_for_openacc(name)
             || !toolchain.excluded.contains(name) && !toolchain.flags.defines.iter().any(is_rival))
 }
@@ -153,15 +154,12 @@ fn complete(
     let mut draft = Draft::new(Switches::default(), &guards);
     let mut effects: Vec<_> =
         effects(&guards).into_iter().filter(|(switch, _)| is_allowed(switch, toolchain, search)).collect();
+    let with_effect: BTreeSet<_> = effects.iter().map(|(switch, _)| *switch).collect();
     effects.retain(|(switch, effect)| {
         is_gate(switch, effect, toolchains, search) || effect.closes.is_empty() && !effect.opens.is_empty()
     });
     effects.sort_by_key(|(switch, effect)| {
-        (
-            !names::stands_for_openacc(switch),
-            !is_gate(switch, effect, toolchains, search),
-            names::is_for_another_model(switch),
-        )
+        (!names::stands_for_openacc(switch), !is_gate(switch, effect, toolchains, search))
     });
     for (switch, effect) in effects {
         // In `#if defined(ON_GPU) || defined(OTHER)`, one is enough.
@@ -169,11 +167,13 @@ fn complete(
             search.add(&mut draft, switch);
         }
     }
-    let mpi: BTreeSet<_> =
-        guards.iter().flat_map(|guard| &guard.switches).filter(|switch| names::stands_for_mpi(switch)).collect();
-    for switch in
-        mpi.into_iter().filter(|switch| search.offers.has_macro(switch) && is_allowed(switch, toolchain, search))
-    {
+    // The port's own switch may guard only calls, or directives that macros make.
+    let is_usual = |switch: &&String| {
+        let is_port = names::stands_for_openacc(switch) && !with_effect.contains(switch.as_str());
+        (is_port || names::stands_for_mpi(switch) && search.offers.has_macro(switch))
+            && is_allowed(switch, toolchain, search)
+    };
+    for switch in BTreeSet::from_iter(guards.iter().flat_map(|guard| &guard.switches)).into_iter().filter(is_usual) {
         search.add(&mut draft, switch);
     }
     let switches = draft.switches;
@@ -219,7 +219,7 @@ fn is_option(switch: &str, is_on: bool, toolchain: &Toolchain, search: &Search) 
     let name = macro_name(switch);
     // Where the flags for OpenACC are in sight and lack a macro, a build without it exists.
     let is_shown = search.offers.has_macro(name) || !is_on && !toolchain.evidence.is_empty();
-    is_shown && is_allowed(switch, toolchain, search) && !names::is_for_another_model(name)
+    is_shown && !names::stands_for_openacc(name) && is_allowed(switch, toolchain, search)
 }
 
 fn with_switches(mut configuration: Configuration, switches: &Switches, search: &Search) -> Configuration {

@@ -109,6 +109,16 @@ impl BuildFile {
         let lines = script::lines(text, dialect);
         let mut about_macros = None;
         let mut entries: Vec<_> = lines.iter().filter_map(|line| entry(line, dialect, &mut about_macros)).collect();
+        // Where one list of flags for OpenACC has `-c`, the others are for the linker.
+        let compiles = |entry: &Entry| entry.words.iter().any(|word| word == "-c");
+        let compiling: Vec<_> = entries
+            .iter()
+            .filter(|entry| entry.starts_toolchain() && compiles(entry))
+            .map(|entry| entry.arms.clone())
+            .collect();
+        entries.retain(|entry| {
+            !entry.starts_toolchain() || compiles(entry) || entry.variable.is_none() || !compiling.contains(&entry.arms)
+        });
         let mut uses: BTreeMap<_, Vec<_>> =
             entries.iter().flat_map(|entry| Some((entry.variable.clone()?, Vec::new()))).collect();
         for line in &lines {
@@ -157,8 +167,8 @@ fn entry(line: &Line, dialect: Dialect, about_macros: &mut Option<u32>) -> Optio
     static PATTERNS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
         [
             r"^(?:@?echo|printf?|message|\$\((?:info|error|warning)|A[CS]_(?:MSG|HELP)|option|check_)|help ?=",
-            r"^(?:\w*_)?(?:c|cc|cxx|nvcc|cuda|hip|hipcc|ld|l|link|linker)_?(?:flags|opts|options)|^ld$|libs$",
-            r"^\w*link_(?:options|arguments)|language ?: ?'c(?:pp)?'",
+            r"^(?:\w*_)?(?:c|cc|cxx|nvcc|cuda|hip|hipcc|ld|l|link|linker)_?(?:flags|opts|options)|^ld$|libs$|link",
+            r"^\w*link_(?:options|arguments)| -o .*\$[({]\w*obj|\$[({]\w*obj.* -o |language ?: ?'c(?:pp)?'",
             r"^(?:fc|f90|f77|mpifc|mpif90|sfc|ftn|compiler|cmake_fortran_compiler|fortran)$",
             r"fort|f90|f77|ftn|flang|ifx|frt|xlf",
             r"defin|PP_DEF|pp[_. ]?keys?|macros|set10|^#undef",
