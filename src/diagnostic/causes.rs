@@ -1,6 +1,7 @@
 //! One finding may stand for several: other storage that arrives at its place, or a flood that was folded.
 //! Each of those stays whole inside it, so that one which is new can be shown with its own steps.
 
+use std::cmp::Ordering::Equal;
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
@@ -48,13 +49,24 @@ impl Finding {
 }
 
 /// Leaves one finding for each place, rule and variable, in that order: the first of the gravest.
-pub fn merge_repeats(mut findings: Vec<Finding>) -> Vec<Finding> {
+pub fn merge_repeats(findings: Vec<Finding>) -> Vec<Finding> {
+    merge_by(findings, true)
+}
+
+/// Leaves one finding for each place and rule, as for the items of a template's loop, which name other variables.
+pub fn merge_instances(findings: Vec<Finding>) -> Vec<Finding> {
+    merge_by(findings, false)
+}
+
+fn merge_by(mut findings: Vec<Finding>, is_by_symbol: bool) -> Vec<Finding> {
     let weight = |finding: &Finding| (finding.is_possible, Reverse(finding.severity));
-    findings.sort_by(|a, b| (a.span, a.rule, &a.symbol, weight(a)).cmp(&(b.span, b.rule, &b.symbol, weight(b))));
+    let order = |a: &Finding, b: &Finding| {
+        (a.span, a.rule).cmp(&(b.span, b.rule)).then(if is_by_symbol { a.symbol.cmp(&b.symbol) } else { Equal })
+    };
+    findings.sort_by(|a, b| order(a, b).then(weight(a).cmp(&weight(b))));
     let (mut merged, mut rest) = (Vec::new(), findings.into_iter().peekable());
     while let Some(mut first) = rest.next() {
-        let is_repeat =
-            |next: &Finding| (next.span, next.rule, &next.symbol) == (first.span, first.rule, &first.symbol);
+        let is_repeat = |next: &Finding| order(next, &first) == Equal;
         let repeats: Vec<_> = std::iter::from_fn(|| rest.next_if(is_repeat)).collect();
         if !repeats.is_empty() {
             let mut seen = FxHashSet::default();

@@ -93,8 +93,13 @@ impl Assembler {
 
     /// The string that a line like `card` starts inside.
     pub fn open_quote(&self, card: &Card) -> Option<u8> {
+        self.statement_before(card).and(self.statement.quote)
+    }
+
+    /// The text of the statement that a line like `card` continues.
+    pub fn statement_before(&self, card: &Card) -> Option<&[u8]> {
         let continues = card.kind == LineKind::Statement && (card.marked || self.in_statement());
-        self.statement.quote.filter(|_| continues)
+        continues.then_some(&self.statement.buffer.text)
     }
 
     pub fn in_statement(&self) -> bool {

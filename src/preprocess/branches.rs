@@ -12,9 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::card::{is_name_byte, name_end, skip_blanks};
 use super::cpp::{Command, Lines, Test};
 use super::expand::Expander;
+use super::fypp::Renderer;
 use super::limits::{self, INCLUDE_DEPTH};
 use super::macros::{Macros, defined_name};
-use super::{Options, include};
+use super::{Options, form, include};
 use crate::source::{FileId, Sources, Span};
 
 /// The lines of its includes that are looked at for one file.
@@ -151,8 +152,20 @@ impl<'a> Outlines<'a> {
 
     fn of(&self, file: FileId) -> &[Step<'a>] {
         let bytes = self.sources[file].bytes();
-        self.steps[file.0 as usize]
-            .get_or_init(|| limits::check_content(bytes).map(|()| outline(bytes)).unwrap_or_default())
+        let read = || self.of_template(file).unwrap_or_else(|| outline(bytes));
+        self.steps[file.0 as usize].get_or_init(|| limits::check_content(bytes).map(|()| read()).unwrap_or_default())
+    }
+
+    /// A template's macros may make both the directives and the `#if`s around them.
+    fn of_template(&self, file: FileId) -> Option<Vec<Step<'a>>> {
+        let source = Some(&self.sources[file]).filter(|source| form::is_template(source.path()))?;
+        let mut renderer = Renderer::new(self.sources, self.options, file, false);
+        let rendered = renderer.run(file, Lines::new(source.bytes())).ok()?;
+        let owned = |step| match step {
+            Step::Command(text) => Step::Command(Cow::Owned(text.into_owned())),
+            Step::Directive(is_open) => Step::Directive(is_open),
+        };
+        Some(outline(&rendered.text).into_iter().map(owned).collect())
     }
 
     fn walk<'s>(&'s self, file: FileId, depth: usize, mut arm: Option<Arm>, budget: &mut usize, tree: &mut Tree<'s>) {

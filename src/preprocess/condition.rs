@@ -34,9 +34,9 @@ const OPERATORS: &[(&str, u8, Apply)] = &[
 ];
 
 /// A malformed expression is false, and text after a whole one is ignored.
-pub fn holds(expression: &[u8], macros: &Macros, expander: &mut Expander) -> Result<bool, String> {
+pub fn holds(expression: &[u8], expander: &mut Expander) -> Result<bool, String> {
     let mut text = Vec::new();
-    expander.text(&resolve_defined(expression, macros), &mut text)?;
+    expander.condition(expression, &mut text)?;
     text.make_ascii_lowercase();
     let mut parser = Parser { text: &text, at: 0, depth: 0 };
     let value = parser.conditional();
@@ -46,7 +46,8 @@ pub fn holds(expression: &[u8], macros: &Macros, expander: &mut Expander) -> Res
     Ok(value.is_some_and(|value| value != 0))
 }
 
-fn resolve_defined(text: &[u8], macros: &Macros) -> Vec<u8> {
+/// `text` with each `defined NAME` as 1 or 0.
+pub fn resolve_defined(text: &[u8], macros: &Macros) -> Vec<u8> {
     let (mut result, mut at) = (Vec::with_capacity(text.len()), 0);
     while at < text.len() {
         let start = at;

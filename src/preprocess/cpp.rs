@@ -57,10 +57,11 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Moves past the end of the C comment that the last line left open.
-    pub fn skip_comment(&mut self) {
-        let rest = &self.bytes[self.at..];
-        self.at += rest.find("*/").map_or(rest.len(), |offset| offset + 2);
+    /// Moves past the end of the C comment that the last line left open. False if it has no end.
+    pub fn skip_comment(&mut self) -> bool {
+        let end = self.bytes[self.at..].find("*/").map(|offset| self.at + offset + 2);
+        self.at = end.unwrap_or(self.bytes.len());
+        end.is_some()
     }
 }
 
@@ -89,7 +90,7 @@ pub enum Test<'a> {
 impl Test<'_> {
     pub fn holds(self, macros: &Macros, expander: &mut Expander) -> Result<bool, String> {
         Ok(match self {
-            Test::Expression(text) => condition::holds(text, macros, expander)?,
+            Test::Expression(text) => condition::holds(text, expander)?,
             Test::Defined(name) => macros.get(name).is_some(),
             Test::Undefined(name) => macros.get(name).is_none(),
             Test::Always => true,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::card::{is_name_byte, name_end, skip_blanks, string_end};
+use super::condition::resolve_defined;
 use super::limits::{LINE_EXPANSION_BYTES, MACRO_DEPTH, exceeded};
 use super::macros::{Macro, Macros};
 use super::mapped::{Buffer, Mapped};
@@ -85,12 +86,14 @@ pub struct Expander<'a> {
     /// The macros being replaced, which are not replaced again.
     active: Vec<&'a Macro>,
     depth: usize,
+    /// In an `#if`, where a macro may make a `defined`.
+    is_condition: bool,
     pub spent: usize,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(macros: &'a Macros, sources: &'a Sources, place: Span) -> Self {
-        Self { macros, sources, place, active: Vec::new(), depth: 0, spent: 0 }
+        Self { macros, sources, place, active: Vec::new(), depth: 0, is_condition: false, spent: 0 }
     }
 
     /// Copies `line` up to the end of `range`, with the macros in `range` replaced.
@@ -128,6 +131,14 @@ impl<'a> Expander<'a> {
         Ok(outcome)
     }
 
+    /// Expands the expression of an `#if`.
+    pub fn condition(&mut self, text: &[u8], into: &mut Vec<u8>) -> Result<(), String> {
+        self.is_condition = true;
+        let outcome = self.text(text, into);
+        self.is_condition = false;
+        outcome
+    }
+
     /// Expands text in which `!` starts no comment.
     pub fn text(&mut self, text: &[u8], into: &mut Vec<u8>) -> Result<(), String> {
         self.depth += 1;
@@ -135,7 +146,8 @@ impl<'a> Expander<'a> {
             return Err(format!("macros are nested more than {MACRO_DEPTH} deep"));
         }
         self.spend(text.len() + USE_COST)?;
-        let mut at = 0;
+        let resolved = self.is_condition.then(|| resolve_defined(text, self.macros));
+        let (text, mut at) = (resolved.as_deref().unwrap_or(text), 0);
         while let Some(found) = find(self.macros, text, at, false) {
             match found {
                 Found::Comment(start) => {

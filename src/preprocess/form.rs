@@ -11,8 +11,13 @@ use super::output::{LineKind, SourceForm};
 /// The lead in evidence at which the rest of a file is not looked at.
 const DECISIVE: i32 = 20;
 
-pub fn extension(path: &Path) -> String {
+fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Other files are templates only from their first fypp command on.
+pub fn is_template(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "fpp" | "fypp")
 }
 
 pub fn detect(path: &Path, bytes: &[u8], options: &Options) -> Layout {

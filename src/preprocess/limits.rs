@@ -5,6 +5,10 @@ pub const STATEMENT_BYTES: usize = 4 << 20;
 pub const INCLUDE_DEPTH: usize = 64;
 /// All that one file includes, and all that its templates repeat.
 pub const INCLUDED_BYTES: usize = 64 << 20;
+/// The calls, blocks and operations of a template within one another.
+pub const TEMPLATE_DEPTH: usize = 400;
+/// The bytes of all the values that the templates of one file compute.
+pub const TEMPLATE_STEPS: usize = 256 << 20;
 pub const MACRO_DEPTH: usize = 128;
 /// The text that macros may make or scan again for one line.
 pub const LINE_EXPANSION_BYTES: usize = 1 << 20;

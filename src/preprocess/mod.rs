@@ -14,7 +14,6 @@ mod limits;
 mod macros;
 mod mapped;
 mod output;
-mod python;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -22,6 +21,7 @@ mod tests;
 use std::path::PathBuf;
 
 pub use branches::{Branches, Content, Guard, Outlines};
+pub use form::is_template;
 pub use output::{Irregularity, LineKind, LogicalLine, Preprocessed, SourceForm};
 
 use crate::source::{FileId, Sources};
@@ -31,6 +31,8 @@ pub struct Options {
     /// As given to `-D`: `NAME`, `NAME=value` or `NAME(a,b)=body`.
     pub defines: Vec<String>,
     pub undefines: Vec<String>,
+    /// As `defines`, for fypp alone: one of [`Preprocessed::template_alternatives`].
+    pub template_values: Vec<String>,
     /// Searched after the including file's folder and before the rest of the project.
     pub include_paths: Vec<PathBuf>,
     /// Overrules what a file's name and content suggest.

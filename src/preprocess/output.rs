@@ -98,6 +98,8 @@ pub struct Preprocessed {
     pub irregularities: Vec<(Irregularity, Span)>,
     /// Every file that was included, however deeply.
     pub includes: Vec<FileId>,
+    /// The values of fypp variables, each as `NAME=VALUE`, that would choose other branches than were guessed.
+    pub template_alternatives: Vec<String>,
 }
 
 impl Preprocessed {

@@ -1,7 +1,9 @@
 //! Reads a file and all it includes, line by line, and hands the live lines to the assembler.
 
 use std::mem::take;
+use std::ops::Range;
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::Options;
@@ -10,7 +12,7 @@ use super::card::{Card, Layout, code_end, name_end, skip_blanks, string_end};
 use super::cpp::{Branch, Command, Lines, Test};
 use super::expand::{self, Expander, Outcome};
 use super::fixed::quote_holleriths;
-use super::fypp::{self, Template};
+use super::fypp::{self, Mark, Renderer};
 use super::limits::{self, ARGUMENT_LINES, FILE_EXPANSION_BYTES, INCLUDE_DEPTH, INCLUDED_BYTES, exceeded};
 use super::macros::Macros;
 use super::mapped::{Buffer, Mapped};
@@ -24,6 +26,8 @@ const INCLUDE_COST: usize = 1024;
 struct Conditional {
     branch: Branch,
     in_directive: bool,
+    /// Its `#if`.
+    start: Span,
 }
 
 /// A line that ends inside a macro's arguments, with the lines that have been added to it.
@@ -34,17 +38,20 @@ struct Held {
 }
 
 pub struct Reader<'a> {
-    pub(super) sources: &'a Sources,
+    sources: &'a Sources,
     options: &'a Options,
-    pub(super) layout: Layout,
+    layout: Layout,
     macros: Macros,
-    pub(super) assembler: Assembler,
-    pub(super) template: Template<'a>,
+    assembler: Assembler,
+    /// Made for the first template.
+    renderer: Option<Renderer<'a>>,
+    /// The open `#:if`s of rendered text, which need not nest with those of cpp.
+    template_conditionals: Vec<Conditional>,
     conditionals: Vec<Conditional>,
     /// How many of `conditionals` belong to the files that include this one.
     outer_conditionals: usize,
     /// The files being read, outermost first.
-    pub(super) stack: Vec<FileId>,
+    stack: Vec<FileId>,
     /// By includer and name. Old codes include the same few files in every procedure.
     resolved: FxHashMap<(FileId, Vec<u8>), Option<FileId>>,
     /// The files included so far, and how each is laid out.
@@ -67,7 +74,8 @@ impl<'a> Reader<'a> {
             layout,
             macros: Macros::new(options),
             assembler: Assembler::with_room(bytes.len()),
-            template: Template::default(),
+            renderer: None,
+            template_conditionals: Vec::new(),
             conditionals: Vec::new(),
             outer_conditionals: 0,
             stack: Vec::new(),
@@ -79,55 +87,118 @@ impl<'a> Reader<'a> {
             in_comment: false,
             scratch: Buffer::default(),
         };
-        reader.template.in_use = matches!(form::extension(sources[file].path()).as_str(), "fpp" | "fypp");
-        reader.read(file, Lines::new(bytes), None)?;
+        reader.stack.push(file);
+        match form::is_template(sources[file].path()) {
+            true => reader.read_template(file, Lines::new(bytes))?,
+            false => reader.read(file, Lines::new(bytes), None)?,
+        }
+        reader.check_closed()?;
         reader.release()?;
-        let mut includes: Vec<_> = reader.includes.into_keys().collect();
-        includes.sort_unstable();
-        Ok(Preprocessed { form: layout.form, includes, ..reader.assembler.finish() })
+        let mut output = Preprocessed { form: layout.form, ..reader.assembler.finish() };
+        output.includes.extend(reader.includes.into_keys());
+        if let Some(renderer) = reader.renderer {
+            fypp::settle(&mut output, file);
+            output.includes.extend(renderer.includes.keys());
+            output.template_alternatives = renderer.guesses.alternatives();
+        }
+        output.includes.sort_unstable();
+        output.includes.dedup();
+        Ok(output)
     }
 
-    pub(super) fn is_live(&self) -> bool {
-        self.conditionals.last().is_none_or(|conditional| conditional.branch == Branch::Live)
+    fn is_live(&self) -> bool {
+        [&self.conditionals, &self.template_conditionals].into_iter().all(|open| is_innermost_live(open))
     }
 
-    /// Reads `lines` of `file`. If they are a template macro's body, `call` is the place that they stand for.
-    pub(super) fn read(&mut self, file: FileId, mut lines: Lines<'a>, call: Option<Span>) -> Result<(), String> {
-        let outer_conditionals = std::mem::replace(&mut self.outer_conditionals, self.conditionals.len());
-        self.stack.push(file);
+    fn at(&self, reason: &str, place: Span) -> String {
+        format!("{reason}, at {}:{}", self.sources.name(place.file), self.sources.line(place))
+    }
+
+    /// A conditional that its file leaves open would hide the rest of that file.
+    fn check_closed(&self) -> Result<(), String> {
+        match self.conditionals[self.outer_conditionals..].last() {
+            Some(open) => Err(self.at("an `#if` has no `#endif`", open.start)),
+            None => Ok(()),
+        }
+    }
+
+    fn read_template(&mut self, file: FileId, lines: Lines) -> Result<(), String> {
+        let is_fixed = self.layout.form == SourceForm::Fixed;
+        let renderer = self.renderer.get_or_insert_with(|| Renderer::new(self.sources, self.options, file, is_fixed));
+        let rendered = renderer.run(file, lines)?;
+        self.read(file, Lines { bytes: &rendered.text, at: 0 }, Some(&rendered))
+    }
+
+    /// Reads `lines`, which are those of `file`, or those that it was `rendered` to.
+    fn read(&mut self, file: FileId, mut lines: Lines, rendered: Option<&Buffer>) -> Result<(), String> {
+        let (bytes, is_fixed, mut runs) = (lines.bytes, self.layout.form == SourceForm::Fixed, Vec::new());
+        let origin = Span::new(file, 0, bytes.len() as u32);
+        let own = [Segment { offset: 0, origin, expanded: false }];
+        let whole = rendered.map_or(Mapped { text: bytes, runs: &own }, Buffer::view);
         while let Some(range) = lines.next() {
-            let text = &lines.bytes[range.clone()];
+            let text = &bytes[range.clone()];
             let start = skip_blanks(text, 0);
             let Some(&first) = text.get(start) else { continue };
-            let origin = call.unwrap_or(Span::new(file, range.start as u32, range.end as u32));
-            let line = Mapped { text, runs: &[Segment { offset: 0, origin, expanded: call.is_some() }] };
-            let is_fixed = self.layout.form == SourceForm::Fixed;
-            if fypp::is_template_line(&text[start..]) && !(is_fixed && start == 5) {
-                self.template_line(file, range.start + start..range.end, &mut lines, call)?;
-            } else if first == b'#' && text.get(start + 1) != Some(&b'{') && !(is_fixed && is_hash_continuation(text)) {
-                self.command(Command::parse(&lines.command_text(range.start + start + 1..range.end)), line)?;
-            } else if self.template.in_use && text.contains(&b'{') {
-                self.templated_line(line)?;
+            runs.clear();
+            whole.copy_runs(range.clone(), 0, &mut runs);
+            let line = Mapped { text, runs: &runs };
+            if rendered.is_none() && fypp::is_template_line(text, start, is_fixed) {
+                return self.read_template(file, Lines { bytes, at: range.start });
+            } else if let Some(mark) = rendered.and_then(|_| Mark::of(text)) {
+                self.mark(mark, line);
+            } else if first == b'#' && !(is_fixed && is_hash_continuation(text)) {
+                let text = lines.command_text(range.start + start + 1..range.end);
+                if is_innermost_live(&self.template_conditionals) {
+                    self.command(Command::parse(&text), line)?;
+                }
+            } else if text.trim_ascii_end().ends_with(b"\\") && self.is_spliced(line, start) {
+                self.line(splice(whole, range, &mut lines).view(), start)?;
             } else {
                 self.line(line, start)?;
             }
-            if take(&mut self.in_comment) {
-                lines.skip_comment();
+            if take(&mut self.in_comment) && !lines.skip_comment() {
+                return Err(self.at("a `/*` has no `*/`", line.span(0..0)));
             }
         }
-        while self.conditionals.len() > self.outer_conditionals {
-            self.end_conditional();
-        }
-        self.stack.pop();
-        self.outer_conditionals = outer_conditionals;
         Ok(())
+    }
+
+    /// Whether the backslash that ends a line joins it to the next. Not every compiler's does in a comment,
+    /// and in fixed form it may be the end of a Hollerith constant.
+    fn is_spliced(&self, line: Mapped, start: usize) -> bool {
+        Card::read(line.text, start, self.layout).is_some_and(|card| {
+            let mut quote = self.assembler.open_quote(&card);
+            !card.fixed && code_end(line.text, card.body, &mut quote) == line.text.trim_ascii_end().len()
+        })
+    }
+
+    fn mark(&mut self, mark: Mark, line: Mapped) {
+        let branch = |is_live| if is_live { Branch::Live } else { Branch::Past };
+        match mark {
+            Mark::If { is_live } => {
+                let (in_directive, start) = (self.assembler.enter_conditional(), line.span(0..0));
+                self.template_conditionals.push(Conditional { branch: branch(is_live), in_directive, start });
+            }
+            Mark::Else { is_live } => {
+                if let Some(open) = self.template_conditionals.last_mut() {
+                    open.branch = branch(is_live);
+                    self.assembler.enter_alternative(open.in_directive);
+                }
+            }
+            Mark::EndIf => self.template_conditionals.pop().iter().for_each(|_| self.assembler.leave_conditional()),
+            Mark::Unread if self.is_live() => {
+                let names = line.text.iter().position(u8::is_ascii_graphic).unwrap_or(line.text.len());
+                self.assembler.add_missing(line, names..line.text.len());
+            }
+            Mark::Unread => {}
+        }
     }
 
     fn command(&mut self, command: Command, line: Mapped) -> Result<(), String> {
         let place = line.span(0..0);
         match command {
-            Command::If(test) => self.start_conditional(|reader| reader.holds(test, place))?,
-            Command::Else(test) => self.start_alternative(|reader| reader.holds(test, place))?,
+            Command::If(test) => self.start_conditional(test, place)?,
+            Command::Else(test) => self.start_alternative(test, place)?,
             Command::EndIf => self.end_conditional(),
             _ if !self.is_live() => {}
             Command::Define(definition) => self.macros.define(definition),
@@ -148,37 +219,31 @@ impl<'a> Reader<'a> {
         self.expand(place, |macros, expander| test.holds(macros, expander))
     }
 
-    pub(super) fn start_conditional(
-        &mut self,
-        holds: impl FnOnce(&mut Self) -> Result<bool, String>,
-    ) -> Result<(), String> {
-        let branch = Branch::before(self.is_live()).next(|| holds(self))?;
-        self.conditionals.push(Conditional { branch, in_directive: self.assembler.enter_conditional() });
+    fn start_conditional(&mut self, test: Test, start: Span) -> Result<(), String> {
+        let branch = Branch::before(self.is_live()).next(|| self.holds(test, start))?;
+        self.conditionals.push(Conditional { branch, in_directive: self.assembler.enter_conditional(), start });
         Ok(())
     }
 
-    pub(super) fn start_alternative(
-        &mut self,
-        holds: impl FnOnce(&mut Self) -> Result<bool, String>,
-    ) -> Result<(), String> {
+    fn start_alternative(&mut self, test: Test, place: Span) -> Result<(), String> {
         if self.conditionals.len() > self.outer_conditionals
-            && let Some(Conditional { branch, in_directive }) = self.conditionals.pop()
+            && let Some(open) = self.conditionals.pop()
         {
-            let branch = branch.next(|| holds(self))?;
-            self.conditionals.push(Conditional { branch, in_directive });
-            self.assembler.enter_alternative(in_directive);
+            let branch = open.branch.next(|| self.holds(test, place))?;
+            self.assembler.enter_alternative(open.in_directive);
+            self.conditionals.push(Conditional { branch, ..open });
         }
         Ok(())
     }
 
-    pub(super) fn end_conditional(&mut self) {
+    fn end_conditional(&mut self) {
         if self.conditionals.len() > self.outer_conditionals {
             self.conditionals.pop();
             self.assembler.leave_conditional();
         }
     }
 
-    pub(super) fn include(&mut self, name: &[u8], line: Mapped) -> Result<(), String> {
+    fn include(&mut self, name: &[u8], line: Mapped) -> Result<(), String> {
         let sources = self.sources;
         let found = self.stack.last().and_then(|&includer| {
             let resolve = || include::resolve(sources, self.options, includer, name);
@@ -198,21 +263,21 @@ impl<'a> Reader<'a> {
         let outer = self.layout;
         let own = || if self.options.line_length.is_none() { form::widen(outer, bytes) } else { outer };
         self.layout = *self.includes.entry(file).or_insert_with(own);
+        let outer_conditionals = std::mem::replace(&mut self.outer_conditionals, self.conditionals.len());
+        self.stack.push(file);
         self.read(file, Lines::new(bytes), None)?;
-        self.layout = outer;
+        self.check_closed()?;
+        self.stack.pop();
+        (self.layout, self.outer_conditionals) = (outer, outer_conditionals);
         Ok(())
     }
 
     /// Accounts for reading `bytes` more, one level deeper.
-    pub(super) fn charge(&mut self, bytes: usize) -> Result<(), String> {
+    fn charge(&mut self, bytes: usize) -> Result<(), String> {
         if self.stack.len() > INCLUDE_DEPTH {
-            return Err(format!("includes or template macros are nested more than {INCLUDE_DEPTH} deep"));
+            return Err(format!("includes are nested more than {INCLUDE_DEPTH} deep"));
         }
-        self.charge_bytes(bytes + INCLUDE_COST)
-    }
-
-    pub(super) fn charge_bytes(&mut self, bytes: usize) -> Result<(), String> {
-        self.included_bytes += bytes;
+        self.included_bytes += bytes + INCLUDE_COST;
         if self.included_bytes > INCLUDED_BYTES {
             return Err(exceeded("the text that the file's includes and templates add", INCLUDED_BYTES));
         }
@@ -225,9 +290,7 @@ impl<'a> Reader<'a> {
         job: impl FnOnce(&Macros, &mut Expander) -> Result<T, String>,
     ) -> Result<T, String> {
         let mut expander = Expander::new(&self.macros, self.sources, place);
-        let result = job(&self.macros, &mut expander).map_err(|reason| {
-            format!("{reason}, at {}:{}", self.sources[place.file].path().display(), self.sources.line(place))
-        })?;
+        let result = job(&self.macros, &mut expander).map_err(|reason| self.at(&reason, place))?;
         self.charge_expansion(expander.spent).map(|()| result)
     }
 
@@ -240,14 +303,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The card of a line, which counts if it is an `!$acc` line of the preprocessed file itself.
-    pub(super) fn card(&self, line: Mapped, start: usize) -> Option<Card> {
+    fn card(&self, line: Mapped, start: usize) -> Option<Card> {
         let card = Card::read(line.text, start, self.layout)?;
         let counts = card.kind == LineKind::Directive && self.stack.len() == 1;
         Some(Card { physical_lines: counts.into(), ..card })
     }
 
     /// Takes a line that is not blank and no command. `start` is its first byte that is no blank.
-    pub(super) fn line(&mut self, line: Mapped, start: usize) -> Result<(), String> {
+    fn line(&mut self, line: Mapped, start: usize) -> Result<(), String> {
         let card = self.card(line, start);
         if !self.is_live() {
             return card.map_or(Ok(()), |card| self.dead_line(line, &card));
@@ -321,12 +384,7 @@ impl<'a> Reader<'a> {
             Some(quote) => string_end(text, card.body, quote).unwrap_or(card.end),
             None => card.body,
         };
-        let is_spliced = || text.ends_with(b"\\") && code_end(text, from, &mut None) == text.len() && !card.fixed;
-        if is_spliced() && joined < ARGUMENT_LINES {
-            self.hold(line, card, joined);
-            return Ok(());
-        }
-        if expand::find(&self.macros, text, from, true).is_none() {
+        if expand::find(&self.macros, text, from, true).is_none() || self.has_unlimited_repeat(text, card) {
             return self.assembler.add(line, card);
         }
         let mut buffer = take(&mut self.scratch);
@@ -342,6 +400,17 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// In `format(a/*(f8.2))`, `/*` is a new record and a repeat count, and starts no C comment.
+    fn has_unlimited_repeat(&self, text: &[u8], card: &Card) -> bool {
+        let is_repeat = |at: usize| matches!(text[at + 2..].trim_ascii_start(), [] | [b'(' | b'&', ..]);
+        let statement = self.assembler.statement_before(card).unwrap_or(&text[card.body..]);
+        let keyword = statement.trim_start_with(|letter| letter.is_ascii_digit() || letter.is_whitespace());
+        let (keyword, rest) = keyword.split_at(name_end(keyword, 0));
+        keyword.eq_ignore_ascii_case(b"format")
+            && matches!(rest.trim_ascii_start(), [] | [b'(', ..])
+            && text.find_iter("/*").any(is_repeat)
+    }
+
     fn hold(&mut self, line: Mapped, card: &Card, lines: u32) {
         let mut buffer = Buffer::default();
         buffer.copy(line, 0..code_end(&line.text[..card.end], card.body, &mut self.assembler.open_quote(card)));
@@ -354,8 +423,8 @@ impl<'a> Reader<'a> {
             self.release()?;
             return self.live_line(line, card, 1);
         };
-        let mark = buffer.text.pop_if(|last| matches!(last, b'&' | b'\\'));
-        if mark != Some(b'\\') && !(mark.is_some() && card.marked) {
+        let mark = buffer.text.pop_if(|last| *last == b'&');
+        if !(mark.is_some() && card.marked) {
             buffer.text.push(b' ');
         }
         buffer.copy(line, card.body..card.end);
@@ -368,6 +437,27 @@ impl<'a> Reader<'a> {
     fn release(&mut self) -> Result<(), String> {
         self.held.take().map_or(Ok(()), |held| self.assembler.add(held.buffer.view(), &held.card))
     }
+}
+
+fn is_innermost_live(open: &[Conditional]) -> bool {
+    open.last().is_none_or(|conditional| conditional.branch == Branch::Live)
+}
+
+/// The line at `range` of `whole`, and those that backslashes join to it.
+fn splice(whole: Mapped, mut range: Range<usize>, lines: &mut Lines) -> Buffer {
+    let mut joined = Buffer::default();
+    while let Some(kept) = whole.text[range.clone()].trim_ascii_end().strip_suffix(b"\\")
+        && let Some(next) = lines.next()
+    {
+        joined.copy(whole, range.start..range.start + kept.len());
+        range = next;
+        let text = whole.text[range.clone()].trim_ascii_end();
+        if code_end(text, 0, &mut None) < text.len() {
+            break;
+        }
+    }
+    joined.copy(whole, range);
+    joined
 }
 
 /// In column 6 of fixed form, `#` marks a continuation unless a command evidently follows.

@@ -3,15 +3,16 @@
 use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::{Check, Rule};
 use crate::analysis::data::{Depth, DeviceData};
 use crate::analysis::{PresenceCounts, ProgramFacts, Target, UnitFacts};
-use crate::diagnostic::{Category, Finding, Findings, Severity, merge_repeats};
+use crate::diagnostic::{Category, Finding, Findings, Severity, merge_instances, merge_repeats};
 use crate::ir::{Attributes, File};
 use crate::semantics::{Program, Scope};
-use crate::source::Span;
+use crate::source::{Sources, Span};
 
 /// A panic that was caught: the unit that was being checked, and the panic's message.
 pub struct Crash {
@@ -34,8 +35,11 @@ impl Outcome {
         self
     }
 
-    /// An included file is checked once for each unit that includes it.
-    pub(super) fn without_repeats(mut self) -> Self {
+    /// An included file is checked once for each unit that includes it, and a template's line for each of its values.
+    pub(super) fn without_repeats(mut self, sources: &Sources) -> Self {
+        let is_instance = |finding: &mut Finding| sources.text(finding.span).contains_str("${");
+        let instances = merge_instances(self.findings.extract_if(.., is_instance).collect());
+        self.findings.extend(instances);
         self.findings = merge_repeats(self.findings);
         self
     }
@@ -86,7 +90,7 @@ pub fn run<'p>(program: &'p Program<'p>, target: &'p Target, selected: &[&'stati
             finding.message += ", though no call runs this on the device yet";
         }
     }
-    data.join(others).without_repeats()
+    data.join(others).without_repeats(program.sources)
 }
 
 /// The findings of the data rules, and the kernels that never run on the device.

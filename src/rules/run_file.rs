@@ -27,5 +27,5 @@ pub fn run_files<'p>(
     selected: &[&'static Rule],
     is_wanted: impl Fn(&File) -> bool + Sync,
 ) -> Outcome {
-    run_local(&ProgramFacts::new(program, target), selected, is_wanted).without_repeats()
+    run_local(&ProgramFacts::new(program, target), selected, is_wanted).without_repeats(program.sources)
 }

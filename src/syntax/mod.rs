@@ -25,7 +25,7 @@ use statement::{Place, Statement};
 use unit::UnitBuilder;
 
 use crate::ir::{DirectiveKind, File, Name, Unit, UnitKind};
-use crate::preprocess::{LineKind, LogicalLine, Preprocessed};
+use crate::preprocess::{LineKind, LogicalLine, Preprocessed, SourceForm};
 use crate::source::{FileId, Span};
 
 /// Fortran allows three levels of procedures, and interface bodies inside them.
@@ -62,6 +62,11 @@ pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
     let mut last = Span::new(id, 0, 0);
     for line in preprocessed.lines() {
         lexer::tokenize(line.text, &mut tokens);
+        if preprocessed.form == SourceForm::Fixed
+            && matches!(line.kind, LineKind::Directive | LineKind::InactiveDirective)
+        {
+            directive::respace(line.text, &mut tokens);
+        }
         renames.clear();
         if let Some(unit) = builder.open.last() {
             renames.extend_from_slice(&unit.body.renames);

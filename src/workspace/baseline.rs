@@ -239,20 +239,20 @@ impl Baseline {
     /// and not for one that has become graver.
     pub fn remove_known(&self, project: &Project, findings: &mut Vec<Finding>) -> Removal {
         let (places, mut known) = (Places::of(project), 0);
-        let selected = self.findings.iter().filter(|entry| entry.is_selected(project));
-        let (mut of_causes, mut of_findings): (Vec<_>, Vec<_>) = selected.partition(|entry| entry.storage.is_some());
+        let mut unused: Vec<_> = self.findings.iter().filter(|entry| entry.is_selected(project)).collect();
 
-        let mut is_known = pair_up(&mut of_causes, &places.entries(findings.iter()), &places).into_iter();
+        let mut is_known = pair_up(&mut unused, &places.entries(findings.iter()), &places).into_iter();
         for finding in std::mem::take(findings) {
             let new = finding.keep_causes(|_| is_known.next() == Some(false));
             known += usize::from(new.is_empty());
             findings.extend(new);
         }
 
+        // The entries that version 1 made for findings about device data.
         let whole: Vec<_> = findings.iter().map(|finding| places.whole_entry(finding)).collect();
-        let mut is_known = pair_up(&mut of_findings, &whole, &places).into_iter();
+        let mut is_known = pair_up(&mut unused, &whole, &places).into_iter();
         findings.retain(|_| is_known.next() == Some(false));
-        Removal { known: known + whole.len() - findings.len(), stale: of_causes.len() + of_findings.len() }
+        Removal { known: known + whole.len() - findings.len(), stale: unused.len() }
     }
 }
 

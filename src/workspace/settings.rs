@@ -257,6 +257,7 @@ pub fn add_weaker_macros(options: &mut preprocess::Options, defines: &[String], 
 
 fn preprocess_options(file: &Config, flags: &Config, include_paths: Vec<PathBuf>) -> preprocess::Options {
     let mut options = preprocess::Options {
+        template_values: Vec::new(),
         defines: flags.defines.clone(),
         undefines: flags.undefines.clone(),
         include_paths,

@@ -20,5 +20,6 @@ mod races;
 mod server;
 mod settings;
 mod support;
+mod templates;
 mod trace;
 mod triage;

@@ -104,3 +104,32 @@ fn an_include_takes_its_includers_form_and_may_be_missing() {
     let files = [("a.f", "      include 'SIZE'\n      include 'gone'\n      x = N"), ("SIZE", "c remark\n#define N 2")];
     assert_eq!(show(&run_with(&files, &Options::default()).unwrap()), ["missing", "x = 2"]);
 }
+
+#[test]
+fn a_macro_can_make_a_defined() {
+    assert_eq!(free("#define ON (defined(_OPENACC) && !defined OFF)\n#if ON\nyes\n#endif"), ["yes"]);
+}
+
+#[test]
+fn a_backslash_joins_any_two_lines_but_not_after_a_comment() {
+    assert_eq!(
+        free("!$acc data copy(a, \\\n b)\nx = 1 + \\\n 2 ! c \\\ny"),
+        ["acc1 data copy(a, b)", "x = 1 + 2", "y"]
+    );
+    assert_eq!(free("#if 0\n!$acc data copy(a, \\\n b)\n#endif"), ["dead1 data copy(a, b)"]);
+}
+
+#[test]
+fn a_slash_and_a_star_in_a_format_start_no_comment() {
+    assert_eq!(free("10 format(a/*(f8.2))\nx /* (c) */"), ["10: format(a/*(f8.2))", "x"]);
+    assert_eq!(free("10 FORMAT (a, &\n /* (f8.2))\nx"), ["10: format (a, /* (f8.2))", "x"]);
+    assert_eq!(fixed("   10 format(a\n     &/*(i2))\n      x"), ["10: format(a /*(i2))", "x"]);
+}
+
+#[test]
+fn what_would_hide_the_rest_of_a_file_is_refused() {
+    let refusal = |files: &[(&str, &str)]| run_with(files, &Options::default()).err().unwrap();
+    assert_eq!(refusal(&[("a.f90", "x\n#if 0\n#if 1\n#endif\ny")]), "an `#if` has no `#endif`, at a.f90:2");
+    assert_eq!(refusal(&[("a.f90", "#include 'b.h'\n#endif"), ("b.h", "#if 1")]), "an `#if` has no `#endif`, at b.h:1");
+    assert_eq!(refusal(&[("a.f90", "x /* c\ny")]), "a `/*` has no `*/`, at a.f90:1");
+}

@@ -107,7 +107,7 @@ fn every_directive_line_is_counted_once() {
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..5000 {
         let chosen: Vec<_> = (0..12).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        let text = format!("#define F(a) a\n{}", chosen.join("\n"));
+        let text = format!("#define F(a) a\n{}{}", chosen.join("\n"), "\n#endif".repeat(chosen.len()));
         let counted: u32 = run("a.f90", &text).lines().map(|line| line.physical_lines).sum();
         assert_eq!(counted as usize, text.matches("!$acc").count(), "{text}");
     }

@@ -57,10 +57,10 @@ fn is_written_out(problem: &Problem, sources: &Sources) -> bool {
     problem.message.contains(&format!("`{}`", words.join(&b' ').to_ascii_lowercase().as_bstr()))
 }
 
-/// Whether it is spelt `LIKE_THIS`, or is in capitals where an include is missing.
+/// Whether it is spelt `LIKE_THIS`, is in capitals where an include is missing, or is a template's value.
 pub fn may_be_macro(file: &File, text: &[u8]) -> bool {
     let is_upper = text.iter().any(u8::is_ascii_uppercase) && !text.iter().any(u8::is_ascii_lowercase);
-    is_upper && (file.has_missing_code || text.contains(&b'_'))
+    (is_upper && (file.has_missing_code || text.contains(&b'_'))) || text.starts_with(b"${")
 }
 
 /// Whether a word at `span` has a `#define`, which must then be in an inactive branch.

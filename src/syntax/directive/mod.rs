@@ -1,6 +1,7 @@
 //! The directive parser. Directives never pass through the Fortran grammar, which sees them as comments.
 
 mod arguments;
+mod blanks;
 mod clauses;
 mod completion;
 mod name;
@@ -8,6 +9,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub(super) use blanks::respace;
 pub use completion::{Word, next_words};
 use name::MAX_WORDS;
 pub use name::{Heading, nearest, recognize};

@@ -33,6 +33,8 @@ pub struct Configuration {
     /// The settings' own macros overrule these.
     pub defines: Vec<String>,
     pub undefines: Vec<String>,
+    /// The fypp variables that a guess sets.
+    pub template_values: Vec<String>,
     pub fixed_line_length: Option<u32>,
     /// It does not build what is in these, unless that is in a nearer one of `folders`.
     pub except_folders: Vec<PathBuf>,
@@ -59,6 +61,7 @@ impl Configuration {
             has_cuda: settings.has_cuda.unwrap_or_default(),
             defines: Vec::new(),
             undefines: Vec::new(),
+            template_values: Vec::new(),
             fixed_line_length: None,
             except_folders: Vec::new(),
             folders: Vec::new(),
@@ -118,6 +121,7 @@ impl Configuration {
         let mut options = settings.preprocess.clone();
         add_weaker_macros(&mut options, &self.defines, &self.undefines);
         options.fixed_line_length = self.fixed_line_length;
+        options.template_values.clone_from(&self.template_values);
         let command = self.command(path);
         if let Some(flags) = command {
             add_weaker_macros(&mut options, &flags.defines, &flags.undefines);

@@ -10,6 +10,7 @@ mod names;
 mod offers;
 mod script;
 mod switches;
+mod templates;
 
 use std::path::{Path, PathBuf};
 
@@ -61,6 +62,8 @@ impl Builds {
         };
         let guesses = guesses::guess(&mut search, &configurations, bytes <= SMALL_PROJECT_BYTES);
         configurations.extend(guesses);
+        let first = &configurations[0];
+        configurations.extend(templates::guess(first, settings, sources, fortran, bytes <= SMALL_PROJECT_BYTES));
         Self { configurations, files: offers.paths().map(Path::to_owned).collect() }
     }
 

@@ -1,0 +1,13 @@
+//! The Python that templates use, interpreted as data: nothing is imported, opened or run.
+//!
+//! What is not supported, or would raise an exception, is [`Value::Unknown`].
+
+mod evaluate;
+mod functions;
+mod operators;
+mod syntax;
+mod text;
+mod value;
+
+pub use syntax::{Argument, Expr, Name, Parameter, Target, parse, parse_call, parse_signature, parse_target};
+pub use value::{Arguments, Macro, Value, Variables};

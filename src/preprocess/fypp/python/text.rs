@@ -1,0 +1,125 @@
+//! The methods of Python's strings, its two kinds of format, and the module `re`.
+
+use fancy_regex::{Regex, RegexBuilder};
+
+use super::value::{Arguments, HEAVIEST, Value};
+
+/// Bounds the work of one search with a pattern that looks ahead or behind.
+const MOST_BACKTRACKS: usize = 10_000;
+const PATTERN_BYTES: usize = 1 << 20;
+
+/// The parts one after another, unless one is unknown or there is too much.
+pub fn concatenate(parts: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Option<Value> {
+    let mut text = String::new();
+    for part in parts {
+        text += part.filter(|_| text.len() <= HEAVIEST)?.as_ref();
+    }
+    Some(Value::text(text))
+}
+
+fn join(separator: &str, parts: impl Iterator<Item = Option<impl AsRef<str>>>) -> Option<Value> {
+    let with_separator = |index, part: &str| [if index > 0 { separator } else { "" }, part].concat();
+    concatenate(parts.enumerate().map(|(index, part)| Some(with_separator(index, part?.as_ref()))))
+}
+
+pub fn method(text: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+    if name == "format" {
+        return format(text, arguments);
+    } else if !arguments.named.is_empty() {
+        return None;
+    }
+    let is_in = |letters: &str, letter: char| letters.contains(letter);
+    Some(match (name, &arguments.positional[..]) {
+        ("upper", []) => Value::text(text.to_uppercase()),
+        ("lower", []) => Value::text(text.to_lowercase()),
+        ("strip", []) => Value::text(text.trim()),
+        ("lstrip", []) => Value::text(text.trim_start()),
+        ("rstrip", []) => Value::text(text.trim_end()),
+        ("strip", [Value::Text(letters)]) => Value::text(text.trim_matches(|it| is_in(letters, it))),
+        ("lstrip", [Value::Text(letters)]) => Value::text(text.trim_start_matches(|it| is_in(letters, it))),
+        ("rstrip", [Value::Text(letters)]) => Value::text(text.trim_end_matches(|it| is_in(letters, it))),
+        ("startswith", [Value::Text(part)]) => Value::Bool(text.starts_with(&**part)),
+        ("endswith", [Value::Text(part)]) => Value::Bool(text.ends_with(&**part)),
+        ("count", [Value::Text(part)]) => Value::Integer(text.matches(&**part).count() as i64),
+        ("find" | "index", [Value::Text(part)]) => {
+            Value::Integer(text.find(&**part).map_or(-1, |at| text[..at].chars().count() as i64))
+        }
+        ("split", []) => Value::list(text.split_whitespace().map(Value::text)),
+        ("split", [Value::Text(separator)]) => Value::list(text.split(&**separator).map(Value::text)),
+        ("split", [Value::Text(separator), Value::Integer(most @ 0..)]) => {
+            Value::list(text.splitn((*most as usize).saturating_add(1), &**separator).map(Value::text))
+        }
+        ("splitlines", []) => Value::list(text.lines().map(Value::text)),
+        ("replace", [Value::Text(old), Value::Text(new)]) => join(new, text.split(&**old).map(Some))?,
+        ("join", [parts]) => join(text, parts.items()?.iter().map(Value::as_text))?,
+        _ => return None,
+    })
+}
+
+pub enum Piece<'a> {
+    Literal(&'a str),
+    /// What stands between braces.
+    Field(&'a str),
+}
+
+/// The pieces of an f-string, or of the text that `format` fills in.
+pub fn pieces(mut text: &str) -> Option<Vec<Piece<'_>>> {
+    let mut pieces = Vec::new();
+    while let Some(at) = text.find(['{', '}']) {
+        let (brace, after) = text[at..].split_at(1);
+        pieces.push(Piece::Literal(&text[..at]));
+        let (piece, rest) = match after.strip_prefix(brace) {
+            Some(rest) => (Piece::Literal(brace), rest),
+            None => after.split_once('}').filter(|_| brace == "{").map(|(field, rest)| (Piece::Field(field), rest))?,
+        };
+        pieces.push(piece);
+        text = rest;
+    }
+    pieces.push(Piece::Literal(text));
+    Some(pieces)
+}
+
+fn format(text: &str, arguments: &Arguments) -> Option<Value> {
+    let mut in_turn = arguments.positional.iter();
+    concatenate(pieces(text)?.into_iter().map(|piece| match piece {
+        Piece::Literal(text) => Some(text.into()),
+        Piece::Field("") => in_turn.next()?.written(),
+        Piece::Field(field) => match field.parse::<usize>() {
+            Ok(index) => arguments.positional.get(index)?.written(),
+            Err(_) => arguments.named.iter().find(|(name, _)| **name == *field)?.1.written(),
+        },
+    }))
+}
+
+/// `format % values`.
+pub fn interpolate(format: &str, values: &[Value]) -> Option<Value> {
+    let (mut letters, mut values) = (format.chars(), values.iter());
+    concatenate(std::iter::from_fn(|| {
+        Some(match letters.next()? {
+            '%' => match letters.next() {
+                Some('%') => Some("%".into()),
+                Some('s' | 'd') => values.next().and_then(Value::written),
+                _ => None,
+            },
+            letter => Some(letter.to_string()),
+        })
+    }))
+}
+
+pub fn compile(pattern: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).backtrack_limit(MOST_BACKTRACKS).delegate_size_limit(PATTERN_BYTES).build().ok()
+}
+
+/// A function of `re`, with the arguments after its pattern.
+pub fn search(name: &str, pattern: &Regex, arguments: &[Value]) -> Option<Value> {
+    let has_groups = pattern.captures_len() > 1;
+    match (name, arguments) {
+        ("sub", [Value::Text(new), Value::Text(text)]) if !new.contains('\\') => {
+            join(new, pattern.split(text).map(Result::ok))
+        }
+        ("split", [Value::Text(text)]) if !has_groups => {
+            pattern.split(text).map(|part| part.ok().map(Value::text)).collect::<Option<Vec<_>>>().map(Value::list)
+        }
+        _ => None,
+    }
+}

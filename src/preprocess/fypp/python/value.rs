@@ -1,0 +1,215 @@
+//! Python's values, and the ones that stand for what only a build could tell.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
+
+use super::syntax::{Lambda, Name};
+use crate::preprocess::fypp::parse::Definition;
+use crate::preprocess::mapped::Buffer;
+
+/// A value with more bytes or items than this, however nested, is unknown.
+pub const HEAVIEST: usize = 1 << 20;
+const DEEPEST: usize = 16;
+
+pub type Variables = FxHashMap<Name, Value>;
+
+#[derive(Clone)]
+pub enum Value {
+    Unknown,
+    /// A variable that the template does not set, so that the build must.
+    Free(Name),
+    None,
+    Bool(bool),
+    Integer(i64),
+    Text(Rc<str>),
+    /// Text that still knows where in the source it was written, as the body of a `#:call` does.
+    Rendered(Rc<Buffer>),
+    Collection(Rc<Collection>),
+    Macro(Rc<Macro>),
+    /// It sees the variables of its caller.
+    Lambda(Rc<Lambda>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    List,
+    Tuple,
+    /// Its items are pairs.
+    Dict,
+}
+
+pub struct Collection {
+    pub kind: Kind,
+    pub items: Vec<Value>,
+    weight: usize,
+    depth: usize,
+}
+
+pub struct Macro {
+    pub definition: Rc<Definition>,
+    /// One for each parameter.
+    pub defaults: Vec<Value>,
+    /// The variables of the macro in which it was defined.
+    pub enclosing: Variables,
+}
+
+impl Macro {
+    pub fn holds_macros(&self) -> bool {
+        self.defaults.iter().chain(self.enclosing.values()).any(|value| matches!(value, Value::Macro(_)))
+    }
+}
+
+#[derive(Default)]
+pub struct Arguments {
+    pub positional: Vec<Value>,
+    pub named: Vec<(Name, Value)>,
+}
+
+impl Value {
+    pub fn text(text: impl AsRef<str>) -> Self {
+        if text.as_ref().len() > HEAVIEST { Self::Unknown } else { Self::Text(text.as_ref().into()) }
+    }
+
+    pub fn collection(kind: Kind, items: impl IntoIterator<Item = Value>) -> Self {
+        let mut collection = Collection { kind, items: Vec::new(), weight: 1, depth: 1 };
+        for item in items {
+            collection.weight += item.weight();
+            match &item {
+                Self::Collection(inner) => collection.depth = collection.depth.max(inner.depth + 1),
+                Self::Macro(_) => return Self::Unknown,
+                _ => {}
+            }
+            if collection.weight > HEAVIEST || collection.depth > DEEPEST {
+                return Self::Unknown;
+            }
+            collection.items.push(item.plain());
+        }
+        Self::Collection(Rc::new(collection))
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Value>) -> Self {
+        Self::collection(Kind::List, items)
+    }
+
+    pub fn tuple(items: impl IntoIterator<Item = Value>) -> Self {
+        Self::collection(Kind::Tuple, items)
+    }
+
+    pub fn dict(pairs: impl IntoIterator<Item = (Name, Value)>) -> Self {
+        Self::collection(Kind::Dict, pairs.into_iter().map(|(key, value)| Self::tuple([Self::Text(key), value])))
+    }
+
+    /// What it costs to go through it.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Text(text) => 1 + text.len(),
+            Self::Rendered(text) => 1 + text.text.len(),
+            Self::Collection(collection) => collection.weight,
+            _ => 1,
+        }
+    }
+
+    /// As Python sees it.
+    pub fn plain(self) -> Self {
+        if let Self::Rendered(text) = &self { Self::text(text.text.to_str_lossy()) } else { self }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !matches!(self, Self::Unknown | Self::Free(_))
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        match *self {
+            Self::Bool(value) => Some(value.into()),
+            Self::Integer(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The items of a list or a tuple.
+    pub fn sequence(&self) -> Option<&[Value]> {
+        match self {
+            Self::Collection(collection) if collection.kind != Kind::Dict => Some(&collection.items),
+            _ => None,
+        }
+    }
+
+    /// The keys and values of a dictionary.
+    pub fn pairs(&self) -> Option<impl DoubleEndedIterator<Item = (&Value, &Value)>> {
+        let Self::Collection(collection) = self else { return None };
+        let pairs = collection.items.iter().filter_map(|pair| pair.sequence()?.first_chunk());
+        (collection.kind == Kind::Dict).then_some(pairs.map(|[key, value]| (key, value)))
+    }
+
+    /// What a loop over it gets.
+    pub fn items(&self) -> Option<Cow<'_, [Value]>> {
+        match self {
+            Self::Text(text) => Some(text.chars().map(|letter| Self::text(letter.to_string())).collect()),
+            _ => self.sequence().map(Cow::from).or_else(|| Some(self.pairs()?.map(|(key, _)| key.clone()).collect())),
+        }
+    }
+
+    pub fn truth(&self) -> Option<bool> {
+        Some(match self {
+            Self::Unknown | Self::Free(_) => return None,
+            Self::None => false,
+            Self::Bool(value) => *value,
+            Self::Integer(value) => *value != 0,
+            Self::Macro(_) | Self::Lambda(_) => true,
+            Self::Text(_) | Self::Rendered(_) | Self::Collection(_) => self.weight() > 1,
+        })
+    }
+
+    pub fn equals(&self, other: &Self) -> Option<bool> {
+        Some(match (self, other) {
+            _ if !self.is_known() || !other.is_known() => return None,
+            (Self::None, Self::None) => true,
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Collection(a), Self::Collection(b)) if a.kind == b.kind && a.items.len() == b.items.len() => {
+                return a
+                    .items
+                    .iter()
+                    .zip(&b.items)
+                    .map(|(a, b)| a.equals(b))
+                    .find(|is| *is != Some(true))
+                    .unwrap_or(Some(true));
+            }
+            _ => self.integer().is_some() && self.integer() == other.integer(),
+        })
+    }
+
+    /// Python's `str`.
+    pub fn written(&self) -> Option<String> {
+        Some(match self {
+            Self::Unknown | Self::Free(_) | Self::Macro(_) | Self::Lambda(_) => return None,
+            Self::None => "None".into(),
+            Self::Bool(value) => if *value { "True" } else { "False" }.into(),
+            Self::Integer(value) => value.to_string(),
+            Self::Text(text) => text.to_string(),
+            Self::Rendered(text) => text.text.to_str_lossy().into_owned(),
+            Self::Collection(collection) => {
+                let items = self.sequence()?.iter().map(Self::quoted).collect::<Option<Vec<_>>>()?.join(", ");
+                match (collection.kind, collection.items.len()) {
+                    (Kind::Tuple, 1) => format!("({items},)"),
+                    (Kind::Tuple, _) => format!("({items})"),
+                    _ => format!("[{items}]"),
+                }
+            }
+        })
+    }
+
+    /// Python's `repr`.
+    pub fn quoted(&self) -> Option<String> {
+        match self.as_text() {
+            Some(text) => Some(format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'").replace('\n', "\\n"))),
+            None => self.written(),
+        }
+    }
+}
