@@ -7,7 +7,7 @@ use acclint_fuzz::syntax;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(file) = syntax::parse(FileId(0), &Preprocessed::of_line(LineKind::Directive, text)) else { return };
-    assert_eq!(file.directive_lines.total(), 1);
+    assert_ne!(file.has_directives, file.unparsed_directives.len() == 1);
     for problem in file.problems {
         assert!(text.as_bytes().get(problem.span.range()).is_some(), "{problem:?} is outside the text");
     }

@@ -228,7 +228,7 @@ impl<'p> DeviceGraph<'p> {
         // A routine that no kernel reaches is still compiled for the device.
         let reached = graph.code.len();
         for scope in program.scopes().filter(|scope| scope.unit().is_procedure() && !scope.is_interface()) {
-            if is_cuda(scope) || (scope.file().directive_lines.analyzed > 0 && own_routine(scope).is_some()) {
+            if is_cuda(scope) || (scope.file().has_directives && own_routine(scope).is_some()) {
                 graph.add_procedure(scope, None);
             }
         }

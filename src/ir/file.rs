@@ -13,34 +13,13 @@ pub struct File {
     pub loose_directives: Vec<Directive>,
     pub problems: Vec<Problem>,
     pub irregularities: Vec<(Irregularity, Span)>,
-    pub directive_lines: DirectiveLines,
+    /// Some directive of it, or of what it includes, is live and was understood.
+    pub has_directives: bool,
     /// The live directives that were not understood.
     pub unparsed_directives: Vec<Span>,
     pub includes: Vec<FileId>,
     /// An include could not be read, so macros may be missing too.
     pub has_missing_code: bool,
-}
-
-/// Physical `!$acc` lines, by what became of them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct DirectiveLines {
-    pub analyzed: u32,
-    pub inactive: u32,
-    pub unparsed: u32,
-}
-
-impl DirectiveLines {
-    pub fn total(self) -> u32 {
-        self.analyzed + self.inactive + self.unparsed
-    }
-}
-
-impl std::ops::AddAssign for DirectiveLines {
-    fn add_assign(&mut self, other: Self) {
-        self.analyzed += other.analyzed;
-        self.inactive += other.inactive;
-        self.unparsed += other.unparsed;
-    }
 }
 
 /// What went wrong while parsing. Each kind is reported by one rule.

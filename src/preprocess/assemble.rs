@@ -22,7 +22,6 @@ struct Open {
     fixed: bool,
     /// A blank lies between its last physical line and the next, even if that has a continuation mark.
     padded: bool,
-    physical_lines: u32,
     /// Its place in the source: a line that starts later may end sooner.
     rank: usize,
     /// An `#if` boundary follows its last physical line, so how it goes on depends on the build.
@@ -57,7 +56,6 @@ impl Open {
         }
         let fills_line = card.full && code == card.end;
         self.padded = !continues && !fills_line;
-        self.physical_lines += card.physical_lines;
         self.crossed = false;
     }
 }
@@ -147,7 +145,6 @@ impl Assembler {
         let body = line.text[card.body..card.end].trim_ascii_start();
         if body.starts_with(b"!") || (!awaited && (body.is_empty() || card.glued)) {
             if follows && !card.glued {
-                self.directive.physical_lines += card.physical_lines;
                 self.directive.crossed = true;
             } else {
                 self.count_only(line, card);
@@ -198,7 +195,6 @@ impl Assembler {
         }
         if line.text[card.body..card.end].trim_ascii_start().starts_with(b"!") {
             self.inactive.buffer.copy(line, card.body..card.body);
-            self.inactive.physical_lines += card.physical_lines;
         } else {
             self.inactive.add(line, card);
         }
@@ -212,11 +208,11 @@ impl Assembler {
 
     /// Accounts for an `!$acc` line that is no part of any directive.
     pub fn count_only(&mut self, line: Mapped, card: &Card) {
-        if card.physical_lines > 0 {
+        if card.kind == LineKind::Directive {
             let span = line.span(card.start..card.end);
             let entry = self.store.keep(LineKind::InactiveDirective, line, card.start..card.start);
             let rank = self.store.next_rank();
-            self.store.place(LineEntry { physical_lines: card.physical_lines, span, ..entry }, rank);
+            self.store.place(LineEntry { span, ..entry }, rank);
         }
     }
 
@@ -337,7 +333,7 @@ impl Store {
         output.text.extend_from_slice(&line.text[range.clone()]);
         line.copy_runs(range.clone(), 0, &mut output.segments);
         let (text, segments) = (text_start..output.text.len() as u32, segments_start..output.segments.len() as u32);
-        LineEntry { kind, label: None, text, segments, physical_lines: 0, span: line.span(range) }
+        LineEntry { kind, label: None, text, segments, span: line.span(range) }
     }
 
     fn statement(&mut self, line: Mapped, range: Range<usize>, mut label: Option<u32>, rank: usize) {
@@ -361,12 +357,12 @@ impl Store {
         let end = line.text.trim_ascii_end().len();
         let start = skip_blanks(&line.text[..end], 0);
         let span = first.to(line.span(start..end));
-        let entry = if open.fragment || start == end {
-            self.keep(LineKind::InactiveDirective, line, start..start)
-        } else {
-            self.keep(kind, line, start..end)
-        };
-        self.place(LineEntry { physical_lines: open.physical_lines, span, ..entry }, open.rank);
+        let mut entry = self.keep(kind, line, start..end);
+        // Its lines still count.
+        if open.fragment || start == end {
+            (entry.kind, entry.text.end) = (LineKind::InactiveDirective, entry.text.start);
+        }
+        self.place(LineEntry { span, ..entry }, open.rank);
     }
 }
 

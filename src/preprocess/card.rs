@@ -28,8 +28,6 @@ pub struct Card {
     pub fixed: bool,
     /// It reaches the last column of fixed form, so no blank lies between it and the next line.
     pub full: bool,
-    /// How many `!$acc` lines of the preprocessed file it stands for.
-    pub physical_lines: u32,
 }
 
 pub fn is_name_byte(byte: u8) -> bool {
@@ -129,7 +127,6 @@ impl Card {
             glued: kind != LineKind::Statement && first == after && text.get(first).is_some_and(|&b| is_name_byte(b)),
             fixed: false,
             full: false,
-            physical_lines: 0,
         })
     }
 
@@ -163,6 +160,6 @@ impl Card {
         // A directive is kept whole: being cut off is reported, and should not also make it invalid.
         let end = if kind == LineKind::Statement { text.len().min(limit) } else { text.len() };
         let full = text.len() >= limit;
-        Some(Card { kind, start, body, end, label, marked, glued: false, fixed: true, full, physical_lines: 0 })
+        Some(Card { kind, start, body, end, label, marked, glued: false, fixed: true, full })
     }
 }

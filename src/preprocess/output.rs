@@ -47,8 +47,6 @@ pub struct LineEntry {
     pub text: Range<u32>,
     /// Its runs in [`Preprocessed::segments`]; never empty.
     pub segments: Range<u32>,
-    /// For a directive, how many physical `!$acc` lines of the preprocessed file itself it takes.
-    pub physical_lines: u32,
     /// From the first sentinel or token to the last token.
     pub span: Span,
 }
@@ -60,7 +58,6 @@ pub struct LogicalLine<'a> {
     pub label: Option<u32>,
     pub text: &'a [u8],
     pub span: Span,
-    pub physical_lines: u32,
     segments: &'a [Segment],
 }
 
@@ -109,7 +106,6 @@ impl Preprocessed {
             label: entry.label,
             text: &self.text[entry.text.start as usize..entry.text.end as usize],
             span: entry.span,
-            physical_lines: entry.physical_lines,
             segments: &self.segments[entry.segments.start as usize..entry.segments.end as usize],
         })
     }
@@ -120,7 +116,7 @@ impl Preprocessed {
         let span = Span::new(FileId(0), 0, end);
         Self {
             text: text.into(),
-            entries: vec![LineEntry { kind, label: None, text: 0..end, segments: 0..1, physical_lines: 1, span }],
+            entries: vec![LineEntry { kind, label: None, text: 0..end, segments: 0..1, span }],
             segments: vec![Segment { offset: 0, origin: span, expanded: false }],
             ..Self::default()
         }

@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         let mut output = Preprocessed { form: layout.form, ..reader.assembler.finish() };
         output.includes.extend(reader.includes.into_keys());
         if let Some(renderer) = reader.renderer {
-            fypp::settle(&mut output, file);
+            fypp::settle(&mut output);
             output.includes.extend(renderer.includes.keys());
             output.template_alternatives = renderer.guesses.alternatives();
         }
@@ -302,16 +302,9 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// The card of a line, which counts if it is an `!$acc` line of the preprocessed file itself.
-    fn card(&self, line: Mapped, start: usize) -> Option<Card> {
-        let card = Card::read(line.text, start, self.layout)?;
-        let counts = card.kind == LineKind::Directive && self.stack.len() == 1;
-        Some(Card { physical_lines: counts.into(), ..card })
-    }
-
     /// Takes a line that is not blank and no command. `start` is its first byte that is no blank.
     fn line(&mut self, line: Mapped, start: usize) -> Result<(), String> {
-        let card = self.card(line, start);
+        let card = Card::read(line.text, start, self.layout);
         if !self.is_live() {
             return card.map_or(Ok(()), |card| self.dead_line(line, &card));
         }
@@ -372,9 +365,8 @@ impl<'a> Reader<'a> {
         }
         let mut buffer = Buffer::default();
         self.expand(line.span(0..0), |_, expander| expander.line(line, name..line.text.len(), &mut buffer))?;
-        let Some(card) = self.card(buffer.view(), start) else { return Ok(false) };
-        let physical_lines = self.card(line, start).map_or(0, |written| written.physical_lines);
-        self.assembler.add(buffer.view(), &Card { physical_lines, ..card }).map(|()| true)
+        let Some(card) = Card::read(&buffer.text, start, self.layout) else { return Ok(false) };
+        self.assembler.add(buffer.view(), &card).map(|()| true)
     }
 
     /// Expands the macros of a line that was made of `joined` physical ones, and passes it on.
@@ -429,8 +421,7 @@ impl<'a> Reader<'a> {
         }
         buffer.copy(line, card.body..card.end);
         self.charge_expansion(buffer.text.len())?;
-        let physical_lines = first.physical_lines + card.physical_lines;
-        self.live_line(buffer.view(), &Card { end: buffer.text.len(), physical_lines, ..first }, lines + 1)
+        self.live_line(buffer.view(), &Card { end: buffer.text.len(), ..first }, lines + 1)
     }
 
     /// Passes on a held line as it is.

@@ -174,7 +174,7 @@ impl<'p> Scope<'p> {
         let best = before.last().into_iter().chain(after.first()).map(nearness).max()?;
         let first = before.partition_point(|id| nearness(id) < best);
         let end = before.len() + after.partition_point(|id| nearness(id) == best);
-        let merit = |other: &Scope| (other.file().directive_lines.analyzed > 0, !other.unit().contained.is_empty());
+        let merit = |other: &Scope| (other.file().has_directives, !other.unit().contained.is_empty());
         candidates[first..end].iter().rev().map(|&id| self.program.scope(id)).max_by_key(merit)
     }
 

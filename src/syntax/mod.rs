@@ -52,7 +52,7 @@ pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
         loose_directives: Vec::new(),
         problems: Vec::new(),
         irregularities: preprocessed.irregularities.clone(),
-        directive_lines: Default::default(),
+        has_directives: false,
         unparsed_directives: Vec::new(),
         includes: preprocessed.includes.clone(),
         has_missing_code: false,
@@ -135,7 +135,6 @@ impl FileBuilder {
             LineKind::Statement => self.statement(cursor),
             LineKind::Directive => self.directive(cursor),
             LineKind::InactiveDirective => {
-                self.file.directive_lines.inactive += line.physical_lines;
                 if !cursor.is_at_end()
                     && let Parsed::Begin(directive) = directive::parse(cursor, &mut self.file.problems)
                 {
@@ -157,11 +156,9 @@ impl FileBuilder {
     }
 
     fn directive(&mut self, cursor: Cursor) {
-        let LogicalLine { span, physical_lines, .. } = *cursor.line;
+        let span = cursor.line.span;
         let parsed = directive::parse(cursor, &mut self.file.problems);
-        let counts = &mut self.file.directive_lines;
-        *(if matches!(parsed, Parsed::Unknown) { &mut counts.unparsed } else { &mut counts.analyzed }) +=
-            physical_lines;
+        self.file.has_directives |= !matches!(parsed, Parsed::Unknown);
         match parsed {
             Parsed::Begin(directive) if self.open.is_empty() && directive.kind == DirectiveKind::Routine => {
                 self.file.loose_directives.push(directive)

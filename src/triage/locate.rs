@@ -94,7 +94,9 @@ fn at_site<'p>(failure: &Failure, site: &Site, program: &'p Program<'p>) -> Opti
     let fallback = match units.iter().max_by_key(|scope| scope.unit().has_directives) {
         Some(&scope) => Location::of_unit(scope),
         None => {
-            let has_directives = |file: &&FileId| program.file(**file).is_some_and(|it| it.directive_lines.total() > 0);
+            let has_directives = |file: &&FileId| {
+                program.file(**file).is_some_and(|it| it.has_directives || !it.loose_directives.is_empty())
+            };
             Location::of_file(sources, *files.iter().find(has_directives).or(files.first())?)
         }
     };

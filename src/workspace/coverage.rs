@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::disk;
 use super::variant::Variant;
-use crate::ir::{DirectiveLines, File};
+use crate::ir::File;
 use crate::preprocess::{LineKind, Preprocessed};
 use crate::source::{FileId, Sources, Span};
 
@@ -19,6 +19,28 @@ const LARGEST_STRAY_FILE: u64 = 512 << 10;
 /// They may quote a directive, or are not worth opening.
 const NEVER_FORTRAN: &str = "md rst txt tex html ipynb pdf png jpg svg c cc cpp cu py sh pl json yml yaml toml xml csv dat \
     nc npy gz o a so mod smod log out lst patch diff orig bak cmake nml";
+
+/// The lines that hold or make directives, by what became of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DirectiveLines {
+    pub analyzed: u32,
+    pub inactive: u32,
+    pub unparsed: u32,
+}
+
+impl DirectiveLines {
+    pub fn total(self) -> u32 {
+        self.analyzed + self.inactive + self.unparsed
+    }
+}
+
+impl std::ops::AddAssign for DirectiveLines {
+    fn add_assign(&mut self, other: Self) {
+        self.analyzed += other.analyzed;
+        self.inactive += other.inactive;
+        self.unparsed += other.unparsed;
+    }
+}
 
 /// What became of a line; the last that holds for it in any configuration counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

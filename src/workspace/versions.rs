@@ -33,7 +33,7 @@ pub fn overlaid(files: &[Arc<File>], sources: &Sources) -> Vec<FileId> {
     let path = |file: &File| sources[file.id].path();
     let has_main = |file: &File| file.units.iter().any(|unit| unit.kind == UnitKind::Program);
     let mut ported = FxHashMap::<Name, Vec<&Path>>::default();
-    for file in files.iter().filter(|file| file.directive_lines.analyzed > 0) {
+    for file in files.iter().filter(|file| file.has_directives) {
         globals(file).for_each(|name| ported.entry(name).or_default().push(path(file)));
     }
     let with_mains: FxHashSet<_> =
@@ -59,10 +59,7 @@ pub fn overlaid(files: &[Arc<File>], sources: &Sources) -> Vec<FileId> {
             let versions = ported.get(&name).filter(|versions| versions.len() <= MOST_VERSIONS);
             versions.is_some_and(|versions| versions.iter().any(|version| overlays(version, path(file))))
         };
-        file.directive_lines.analyzed == 0
-            && !has_main(file)
-            && globals(file).next().is_some()
-            && globals(file).all(has_version)
+        !file.has_directives && !has_main(file) && globals(file).next().is_some() && globals(file).all(has_version)
     };
     files.iter().filter(is_overlaid).map(|file| file.id).collect()
 }

@@ -7,10 +7,8 @@ mod render;
 
 use bstr::ByteSlice;
 pub use render::Renderer;
-use rustc_hash::FxHashSet;
 
 use super::output::{LineKind, Preprocessed};
-use crate::source::FileId;
 
 /// Stands for a value that only Python could give. A name fits in more places than a number, and claims less.
 const UNKNOWN_VALUE: &[u8] = b"fypp_value";
@@ -59,17 +57,8 @@ impl Mark {
     }
 }
 
-/// Counts each directive line of `file` once, however often a template repeats it, and as live if it ever is.
-/// A dead one whose values were not worked out is only counted.
-pub fn settle(output: &mut Preprocessed, file: FileId) {
-    let mut counted = FxHashSet::default();
-    for kind in [LineKind::Directive, LineKind::InactiveDirective] {
-        for entry in output.entries.iter_mut().filter(|entry| entry.kind == kind && entry.physical_lines > 0) {
-            if entry.span.file != file || !counted.insert(entry.span.start) {
-                entry.physical_lines = 0;
-            }
-        }
-    }
+/// A dead directive whose values were not worked out is only counted.
+pub fn settle(output: &mut Preprocessed) {
     for entry in output.entries.iter_mut().filter(|entry| entry.kind == LineKind::InactiveDirective) {
         if output.text[entry.text.start as usize..entry.text.end as usize].contains_str(UNKNOWN_VALUE) {
             entry.text.end = entry.text.start;

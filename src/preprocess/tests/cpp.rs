@@ -57,7 +57,7 @@ fn arguments_span_lines() {
     let define = "#define F(a, b) call g(b, a)\n";
     assert_eq!(free(&format!("{define}F(1, & ! c\n! c\n#if 0\n3, &\n#endif\n & 2)")), ["call g(2, 1)"]);
     assert_eq!(fixed(&format!("{define}      F(1,\n     & 2)")), ["call g(2, 1)"]);
-    assert_eq!(free("#define C(a) copy(a)\n!$acc data C(x &\n!$acc %y)"), ["acc2 data copy(x %y)"]);
+    assert_eq!(free("#define C(a) copy(a)\n!$acc data C(x &\n!$acc %y)"), ["acc data copy(x %y)"]);
 }
 
 #[test]
@@ -68,8 +68,8 @@ fn c_comments_vanish() {
 #[test]
 fn macros_make_statements_directives_and_comments() {
     assert_eq!(free("#define TWO a = 1; \\\n b = 2\nTWO"), ["a = 1", "b = 2"]);
-    assert_eq!(free("#define ACC !$acc\nACC data &\nACC copy(a)"), ["acc0 data copy(a)"]);
-    assert_eq!(free("#define WAIT(q) $acc wait(q)\n!WAIT(1)"), ["acc0 wait(1)"]);
+    assert_eq!(free("#define ACC !$acc\nACC data &\nACC copy(a)"), ["acc data copy(a)"]);
+    assert_eq!(free("#define WAIT(q) $acc wait(q)\n!WAIT(1)"), ["acc wait(1)"]);
     assert_eq!(free("#define OFF !\nx = 1 &\nOFF + 2 &\n+ 3"), ["x = 1 + 3"]);
 }
 
@@ -95,7 +95,7 @@ fn includes_are_found_beside_then_on_the_path_then_nearest() {
         ("p/up.h", "!$acc wait"),
     ];
     let result = run_with(&files, &Options { include_paths: vec!["inc".into()], ..Options::default() }).unwrap();
-    assert_eq!(show(&result), ["beside", "path", "near", "acc0 wait"]);
+    assert_eq!(show(&result), ["beside", "path", "near", "acc wait"]);
     assert_eq!(result.includes.len(), 4);
 }
 
@@ -112,11 +112,8 @@ fn a_macro_can_make_a_defined() {
 
 #[test]
 fn a_backslash_joins_any_two_lines_but_not_after_a_comment() {
-    assert_eq!(
-        free("!$acc data copy(a, \\\n b)\nx = 1 + \\\n 2 ! c \\\ny"),
-        ["acc1 data copy(a, b)", "x = 1 + 2", "y"]
-    );
-    assert_eq!(free("#if 0\n!$acc data copy(a, \\\n b)\n#endif"), ["dead1 data copy(a, b)"]);
+    assert_eq!(free("!$acc data copy(a, \\\n b)\nx = 1 + \\\n 2 ! c \\\ny"), ["acc data copy(a, b)", "x = 1 + 2", "y"]);
+    assert_eq!(free("#if 0\n!$acc data copy(a, \\\n b)\n#endif"), ["dead data copy(a, b)"]);
 }
 
 #[test]

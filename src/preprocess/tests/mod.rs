@@ -21,13 +21,13 @@ fn run(name: &str, text: &str) -> Preprocessed {
     run_with(&[(name, text)], &Options::default()).unwrap()
 }
 
-/// Each line with single blanks, after its label or its kind and count of physical lines.
+/// Each line with single blanks, after its label or its kind.
 fn show(result: &Preprocessed) -> Vec<String> {
     let shown = result.lines().map(|line| {
         let prefix = match line.kind {
             LineKind::Statement => line.label.map(|label| format!("{label}:")).unwrap_or_default(),
-            LineKind::Directive => format!("acc{}", line.physical_lines),
-            LineKind::InactiveDirective => format!("dead{}", line.physical_lines),
+            LineKind::Directive => "acc".into(),
+            LineKind::InactiveDirective => "dead".into(),
             LineKind::OpenMp => "omp".into(),
             LineKind::CudaKernel => "cuf".into(),
             LineKind::Missing => "missing".into(),

@@ -21,9 +21,9 @@ fn a_loop_is_read_for_every_item() {
 #[test]
 fn a_repeated_directive_line_counts_once_and_as_live_if_it_ever_is() {
     let text = "#:for N in [1, 2, 3]\n#:if N > 1\n!$acc wait(${N}$)\n#:endif\n#:endfor";
-    assert_eq!(template(text), ["dead0", "acc1 wait(2)", "acc0 wait(3)"]);
+    assert_eq!(template(text), ["dead", "acc wait(2)", "acc wait(3)"]);
     let text = "!$acc data &\n#:if False\n!$acc copy(a)\n#:else\n!$acc copy(b)\n#:endif";
-    assert_eq!(template(text), ["acc2 data copy(b)", "dead1"]);
+    assert_eq!(template(text), ["acc data copy(b)", "dead"]);
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_string_that_the_build_sets_has_one_value_and_the_others_are_offered() {
     assert_eq!(show(&guessed), ["one"]);
     assert_eq!(guessed.template_alternatives, ["C='b'", "C='c'", "C='d'", "C='fypp_value'"]);
     assert_eq!(given(text, &["C='b'"]).template_alternatives, [""; 0]);
-    assert_eq!(template("#:if C == 'a'\none\n#:elif C == 'b'\n!$acc wait\n#:endif"), ["acc1 wait"]);
+    assert_eq!(template("#:if C == 'a'\none\n#:elif C == 'b'\n!$acc wait\n#:endif"), ["acc wait"]);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_macro_can_build_a_directive_around_a_body_that_keeps_its_places() {
                 $:'copy(' + ','.join(kept) + ')'\n#:enddef\n\
                 #:def DATA(code, name=None)\n$:'!$acc data ' + LIST(name, 'B').strip()\n$:code\n!$acc end data\n#:enddef\n\
                 #:call DATA(name='A')\ninner = 1\n#:endcall";
-    assert_eq!(template(text), ["acc1 data copy(a,b)", "inner = 1", "acc0 end data"]);
+    assert_eq!(template(text), ["acc data copy(a,b)", "inner = 1", "acc end data"]);
     assert_eq!(origin("a.fypp", text, "inner"), "inner");
     assert_eq!(origin("a.fypp", text, "copy"), "#:call DATA(name='A')");
 }
@@ -90,8 +90,8 @@ fn a_known_condition_is_obeyed() {
 fn an_unknown_condition_keeps_the_most_directives_and_goes_one_way() {
     let text =
         "#:if SLOW\na\n#:else\nb\n#:endif\n#:if not SLOW\n!$acc wait\n#:endif\n#:if f(1) > 2\nc\n#:else\nd\n#:endif";
-    assert_eq!(template(text), ["b", "acc1 wait", "c"]);
-    assert_eq!(template("#:if GPU\n!$acc wait\n#:else\na\n#:endif"), ["acc1 wait"]);
+    assert_eq!(template(text), ["b", "acc wait", "c"]);
+    assert_eq!(template("#:if GPU\n!$acc wait\n#:else\na\n#:endif"), ["acc wait"]);
 }
 
 #[test]
@@ -102,8 +102,8 @@ fn macros_expand_where_they_are_called() {
     let result = run_with(&[("a.fypp", main), ("m.fypp", macros)], &Options::default()).unwrap();
     let expected = [
         "allocate(a(1, 2), b(3))",
-        "acc1 enter data create(a(1, 2))",
-        "acc0 enter data create(b(3))",
+        "acc enter data create(a(1, 2))",
+        "acc enter data create(b(3))",
         "write(*) x, y",
         "write(6) z",
     ];

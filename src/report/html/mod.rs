@@ -10,8 +10,8 @@ use serde::Serialize;
 use self::excerpts::{Excerpts, File};
 use super::{Report, printable, rule_summary};
 use crate::diagnostic::{Finding, Lane};
-use crate::ir::DirectiveLines;
 use crate::source::Span;
+use crate::workspace::DirectiveLines;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
