@@ -98,26 +98,27 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
     }
 
     // What can fail at once comes before the long part.
-    let baseline = arguments.baseline.as_ref().or(settings.baseline.as_ref()).filter(|_| !arguments.no_baseline);
-    let baseline = baseline.map(|path| Baseline::read(path)).transpose()?;
+    let baseline_file = arguments.baseline.as_ref().or(settings.baseline.as_ref()).filter(|_| !arguments.no_baseline);
+    let baseline = baseline_file.map(|path| Baseline::read(path)).transpose()?;
     let mut known = Known { baseline, history: None, shows_possible: arguments.show_possible };
     let revision = arguments.git_since.as_ref().map(|name| Revision::find(&settings.paths[0], name)).transpose()?;
     revision.iter().flat_map(|revision| &revision.caveat).for_each(|caveat| arguments.say(caveat));
     let (project, fixed) = progress::show(|progress| {
         let mut project = load(progress)?;
+        let is_read =
+            |path: &&PathBuf| project.reads(path) || baseline_file.is_some_and(|it| disk::is_same_file(it, path));
+        if let Some(path) = arguments.output_file.as_ref().filter(is_read) {
+            return Err(format!("{}: this run reads it, so it is not overwritten", disk::name(path)));
+        }
         if let Some(revision) = revision {
             let then = revision.project(&project, progress)?;
             known.history = Some(Baseline::of(&then, &then.check()));
         }
+        let sift = |project: &Project, checked: &mut Checked| keep_new(project, &known, checked);
         let fixed = if arguments.fix || arguments.diff {
-            fixes::fix(&mut project, arguments.unsafe_fixes, |project| check_new(project, &known))?
+            fixes::fix(&mut project, arguments.unsafe_fixes, check, sift)?
         } else {
-            Fixed {
-                checked: check_new(&project, &known),
-                count: 0,
-                before: project.sources().clone(),
-                changed: Vec::new(),
-            }
+            Fixed::unchanged(&project, &check(&project), sift)
         };
         Ok::<_, String>((project, fixed))
     })?;
@@ -128,14 +129,12 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
 }
 
 /// Keeps the findings that are new and touch the paths asked about.
-fn check_new(project: &Project, known: &Known) -> Checked {
-    let mut checked = check(project);
-    known.sift(project, &mut checked);
+fn keep_new(project: &Project, known: &Known, checked: &mut Checked) {
+    known.sift(project, checked);
     let asked = project.files_asked_about();
     let all = checked.findings.len();
     checked.findings.retain(|finding| finding.spans().any(|span| asked.contains(&span.file)));
     checked.summary.findings_elsewhere = all - checked.findings.len();
-    checked
 }
 
 /// A path with nothing to check in it is an error, lest silence be taken for a pass.

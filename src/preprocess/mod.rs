@@ -21,7 +21,7 @@ mod tests;
 use std::path::PathBuf;
 
 pub use branches::{Branches, Content, Guard, Outlines};
-pub use form::is_template;
+pub use form::{is_sequence_number, is_template};
 pub use output::{Irregularity, LineKind, LogicalLine, Preprocessed, SourceForm};
 
 use crate::source::{FileId, Sources};

@@ -4,10 +4,11 @@
 
 use bstr::ByteSlice;
 
+use super::foreign::Preamble;
 use super::letter_case::{in_case_of, with_names_as_near};
 use crate::diagnostic::{Edit, Fix};
 use crate::ir::{Clause, ClauseKind, Directive, File, Unit};
-use crate::preprocess::SourceForm;
+use crate::preprocess::{SourceForm, is_sequence_number};
 use crate::source::{Sources, Span};
 
 const FREE_LINE_LIMIT: usize = 132;
@@ -87,7 +88,22 @@ impl<'a> Editor<'a> {
         let line = self.line_at(span, span.start);
         let (length, grown) = (line.range().len(), text.len().saturating_sub(span.range().len()));
         let fits = grown == 0 || length + grown <= self.limit();
-        (fits && line.contains(span)).then(|| Edit { span, text: self.in_manner_of(span, text) })
+        (fits && line.contains(span)).then(|| self.keeping_columns(Edit { span, text: self.in_manner_of(span, text) }))
+    }
+
+    /// Makes up with blanks for what an edit takes out of a line that has a sequence number or a mark past column 72.
+    fn keeping_columns(self, edit: Edit) -> Edit {
+        let line = self.line_at(edit.span, edit.span.start);
+        let tail = self.sources.text(line).get(FIXED_LINE_LIMIT..).unwrap_or_default().trim_end();
+        let last_column = line.start + FIXED_LINE_LIMIT as u32;
+        let is_numbered = self.form == SourceForm::Fixed && (is_sequence_number(tail) || tail.trim() == b"&");
+        if !is_numbered || edit.span.end > last_column {
+            return edit;
+        }
+        let rest = self.sources.text(Span { start: edit.span.end, end: last_column, ..line }).to_str();
+        let (end, rest) = rest.map_or((edit.span.end, ""), |rest| (last_column, rest));
+        let width = edit.span.range().len().saturating_sub(edit.text.len());
+        Edit { span: Span { end, ..edit.span }, text: format!("{}{rest}{:width$}", edit.text, "") }
     }
 
     fn is_written_out(self, directive: Span) -> bool {
@@ -117,7 +133,9 @@ impl<'a> Editor<'a> {
             let ampersand = if self.form == SourceForm::Fixed { "" } else { " &" };
             (has_room && next.len() <= self.limit()).then(|| format!("{ampersand}{line_end}{next}"))?
         };
-        Some(Edit { span: Span { start: span.end, ..span }, text })
+        // A fixed-form line may go on with a sequence number.
+        let at = if self.form == SourceForm::Fixed && text.contains('\n') { last_line.end } else { span.end };
+        Some(Edit { span: Span::new(span.file, at, at), text })
     }
 
     fn extend(self, directive: &Directive, like: &Clause, clause: &str) -> Option<Edit> {
@@ -150,7 +168,7 @@ impl<'a> Editor<'a> {
         let before = self.sources.text(Span { end: clause.span.start, ..line });
         let kept = before.trim_end_with(|letter| letter.is_whitespace() || letter == ',');
         let span = Span { start: line.start + kept.len() as u32, ..clause.span };
-        (kept.trim_start().len() > "!$acc &".len()).then(|| Edit { span, text: String::new() })
+        (kept.trim_start().len() > "!$acc &".len()).then(|| self.keeping_columns(Edit { span, text: String::new() }))
     }
 
     /// Whether every build that has the start of `span` has its end too.
@@ -166,11 +184,10 @@ impl<'a> Editor<'a> {
         depth == Some(0)
     }
 
-    /// Whether the line before `span` is an OpenMP or compiler directive, which a statement must not be put after.
-    pub fn follows_foreign_directive(self, span: Span) -> bool {
-        let before = self.sources.text(Span { start: 0, end: self.line_at(span, span.start).start, ..span });
-        let previous = before.trim_end().rsplit_str("\n").next().unwrap_or_default().trim_start().to_ascii_lowercase();
-        ["$omp", "dir$", "$cuf"].iter().any(|sentinel| previous.get(1..).is_some_and(|it| it.starts_with_str(sentinel)))
+    /// Whether an OpenMP or compiler directive is attached to the statement at `span`, so that nothing may come between.
+    pub fn follows_foreign_directive(self, unit: &Unit, span: Span) -> bool {
+        Preamble::of(self.sources, unit, span, self.form == SourceForm::Fixed)
+            .is_none_or(|it| it.has_attached(span.start))
     }
 
     /// Adds a line at the end of a unit's declarations.

@@ -12,16 +12,19 @@ macro_rules! rule {
     };
 }
 
+pub mod agreement;
 mod coherence;
 mod compiler;
 mod device;
 mod directive;
 mod edit;
 mod fold;
+mod foreign;
 mod letter_case;
 mod lifetime;
 mod meta;
 mod performance;
+mod placement;
 mod queues;
 mod race;
 mod run;
@@ -29,7 +32,7 @@ mod run_file;
 mod story;
 
 pub use run::{Outcome, run};
-pub use run_file::{is_local, run_file, run_files};
+pub use run_file::{is_local, run_files};
 
 use crate::analysis::data::Fault;
 use crate::analysis::{ProgramFacts, UnitFacts};

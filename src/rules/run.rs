@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::{Check, Rule};
+use super::{Check, Rule, agreement};
 use crate::analysis::data::{Depth, DeviceData};
 use crate::analysis::{PresenceCounts, ProgramFacts, Target, UnitFacts};
 use crate::diagnostic::{Category, Finding, Findings, Severity, merge_instances, merge_repeats};
@@ -139,5 +139,11 @@ pub(super) fn run_local(
             }
         })
     });
-    files.chain(units).reduce(Outcome::default, Outcome::join)
+    let (files, mut units) =
+        rayon::join(|| files.reduce(Outcome::default, Outcome::join), || units.reduce(Outcome::default, Outcome::join));
+    agreement::among_units(
+        program.files.iter().map(|file| &**file).filter(|file| is_wanted(file)),
+        &mut units.findings,
+    );
+    files.join(units)
 }

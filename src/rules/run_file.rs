@@ -1,4 +1,4 @@
-//! Runs the rules that need no pass over the whole program, for one file.
+//! Runs the rules that need no pass over the whole program, for some files.
 
 use super::run::run_local;
 use super::{Check, Outcome, Rule};
@@ -6,18 +6,10 @@ use crate::analysis::{ProgramFacts, Target};
 use crate::diagnostic::Finding;
 use crate::ir::File;
 use crate::semantics::Program;
-use crate::source::FileId;
 
-/// Whether [`run_file`] looks for findings like this one.
+/// Whether [`run_files`] looks for findings like this one.
 pub fn is_local(finding: &Finding) -> bool {
     super::all().any(|rule| rule.name == finding.rule && !matches!(rule.check, Check::Data(_) | Check::Program(_)))
-}
-
-/// The findings of the file and unit rules that lie in `id`, which may be a file that others include.
-pub fn run_file<'p>(program: &'p Program<'p>, target: &'p Target, selected: &[&'static Rule], id: FileId) -> Outcome {
-    let mut outcome = run_files(program, target, selected, |file| file.id == id || file.includes.contains(&id));
-    outcome.findings.retain(|finding| finding.span.file == id);
-    outcome
 }
 
 /// The findings of the file and unit rules in the files that are wanted.

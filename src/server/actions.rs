@@ -13,7 +13,7 @@ use super::state::{Server, View};
 use crate::diagnostic::{Edit, Finding};
 use crate::preprocess::SourceForm;
 use crate::source::Span;
-use crate::workspace::{Project, fixes};
+use crate::workspace::{Checked, Project, fixes, vet};
 
 pub const FIX_ALL: &str = "source.fixAll.acclint";
 
@@ -33,7 +33,9 @@ pub fn offer(server: &Server, parameters: &CodeActionParams) -> Option<Vec<CodeA
             let range = range(sources, finding.span);
             range.start.line <= last && first <= range.end.line
         });
-        actions.extend(here.clone().filter_map(|finding| quick_fix(view, finding)));
+        let mut offers: Vec<_> = here.clone().cloned().collect();
+        vet(view.project, None, &mut offers);
+        actions.extend(offers.iter().filter_map(|finding| quick_fix(view, finding)));
         for action in here.filter_map(|finding| allow(view, finding)) {
             if actions.iter().all(|known| known.edit != action.edit) {
                 actions.push(action);
@@ -88,14 +90,13 @@ fn allow(view: View, finding: &Finding) -> Option<CodeAction> {
 /// Starts from the findings in view. Fixes that had to wait for another come from checking the file again.
 fn fix_all(view: View, findings: Vec<Finding>) -> Option<CodeAction> {
     let (id, mut project, earlier) = (view.id, view.project.clone(), Cell::new(findings));
-    let check = |project: &Project| {
-        let mut checked = project.check_file(id, earlier.take());
+    let check = |project: &Project| project.check_file(id, earlier.take());
+    let sift = |_: &Project, checked: &mut Checked| {
         checked
             .findings
             .retain(|finding| finding.fix.iter().flat_map(|fix| &fix.edits).all(|edit| edit.span.file == id));
-        checked
     };
-    fixes::fix(&mut project, false, check).ok().filter(|fixed| !fixed.changed.is_empty())?;
+    fixes::fix(&mut project, false, check, sift).ok().filter(|fixed| !fixed.changed.is_empty())?;
 
     let [old, new] =
         [view.project, &project].map(|it| it.sources()[id].bytes().lines_with_terminator().collect::<Vec<_>>());

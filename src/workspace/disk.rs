@@ -2,8 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{env, fs};
 
+use signal_hook::consts::TERM_SIGNALS;
+use signal_hook::{flag, low_level};
 use tempfile::TempPath;
 
 use crate::source::relative_name;
@@ -65,26 +70,65 @@ fn read(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
     fs::read(path).map_err(|error| reason(&error))
 }
 
+/// Whether two paths lead to one file, by any kind of link.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
+}
+
 /// Gives `path` its new content in one step, so that a kill or a full disk leaves the old content whole.
-/// Permissions and symbolic links are kept. The error names the file.
+/// The owner, group, permissions and symbolic links are kept. The error names the file.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    Staged::new(path, bytes)?.commit()
+    write_all_or_none([(path, bytes)])
 }
 
-/// A file's new content, on disk beside it. Dropping it leaves no trace.
-pub struct Staged {
-    content: TempPath,
-    target: PathBuf,
-}
-
-impl Staged {
-    pub fn new(path: &Path, bytes: &[u8]) -> Result<Self, String> {
+/// As [`write_atomically`]. Every file is staged first, so that a full disk or Ctrl-C stops it before any has changed.
+pub fn write_all_or_none<'f>(files: impl IntoIterator<Item = (&'f Path, &'f [u8])>) -> Result<(), String> {
+    let mut files = files.into_iter().peekable();
+    // Declared before the staged files, so that it ends the process only when they are gone.
+    let deferral = files.peek().map(|_| Deferral::new());
+    let mut staged = Vec::new();
+    for (path, bytes) in files {
+        if deferral.as_ref().is_some_and(Deferral::is_interrupted) {
+            return Err("interrupted".into());
+        }
         let target = fs::canonicalize(path).unwrap_or_else(|_| resolve(&working_folder(), path));
-        Ok(Self { content: stage(&target, bytes).map_err(|error| cannot_write(path, &error))?, target })
+        staged.push((stage(&target, bytes).map_err(|error| cannot_write(path, &error))?, target));
+    }
+    let commit = |(content, target): (TempPath, PathBuf)| {
+        content.persist(&target).map_err(|failed| cannot_write(&target, &failed.error))
+    };
+    staged.into_iter().try_for_each(commit)
+}
+
+/// While it lives, a signal to end the process waits.
+struct Deferral {
+    /// The signal that came, or 0.
+    signal: Arc<AtomicUsize>,
+    is_over: Arc<AtomicBool>,
+}
+
+impl Deferral {
+    fn new() -> Self {
+        let deferral = Self { signal: Arc::default(), is_over: Arc::default() };
+        // If a handler cannot be set, the files are still whole, and only a temporary one may be left.
+        for &signal in TERM_SIGNALS {
+            _ = flag::register_conditional_default(signal, deferral.is_over.clone());
+            _ = flag::register_usize(signal, deferral.signal.clone(), signal as usize);
+        }
+        deferral
     }
 
-    pub fn commit(self) -> Result<(), String> {
-        self.content.persist(&self.target).map_err(|failed| cannot_write(&self.target, &failed.error))
+    fn is_interrupted(&self) -> bool {
+        self.signal.load(SeqCst) != 0
+    }
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        self.is_over.store(true, SeqCst);
+        if self.is_interrupted() {
+            _ = low_level::emulate_default_handler(self.signal.load(SeqCst) as i32);
+        }
     }
 }
 
@@ -104,9 +148,21 @@ fn stage(target: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     let folder = target.parent().unwrap_or(target);
     let mut staged = tempfile::Builder::new().prefix(".acclint").make_in(folder, |path| fs::File::create_new(path))?;
     if let Some(old) = old {
+        #[cfg(unix)]
+        keep_owners(staged.as_file(), &old)?;
         staged.as_file().set_permissions(old.permissions())?;
     }
     staged.as_file_mut().write_all(bytes)?;
     staged.as_file().sync_all()?;
     Ok(staged.into_temp_path())
+}
+
+#[cfg(unix)]
+fn keep_owners(new: &fs::File, old: &fs::Metadata) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let made = new.metadata()?;
+    if (made.uid(), made.gid()) == (old.uid(), old.gid()) {
+        return Ok(());
+    }
+    fchown(new, Some(old.uid()), Some(old.gid())).map_err(|_| io::Error::other("it would not keep its owner and group"))
 }

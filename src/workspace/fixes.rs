@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::recheck::{Record, Trial, vet};
 use super::{Checked, Project, disk};
 use crate::diagnostic::{Edit, Finding, Fix};
 use crate::source::{FileId, Sources, Span};
@@ -10,11 +11,12 @@ use crate::source::{FileId, Sources, Span};
 /// one is feeding on itself.
 const MOST_PASSES: usize = 50;
 
-/// The fixes that can be made together: each one unless it touches an earlier one.
-pub fn compatible<'f>(fixes: impl IntoIterator<Item = &'f Fix>) -> Vec<&'f Fix> {
+/// The items whose fixes can be made together: each one unless it touches an earlier one.
+pub fn compatible<T>(items: impl IntoIterator<Item = T>, fix_of: impl Fn(&T) -> &Fix) -> Vec<T> {
     let mut taken = BTreeSet::<Span>::new();
     let mut chosen = Vec::new();
-    for fix in fixes {
+    for item in items {
+        let fix = fix_of(&item);
         // Two insertions at one place count as touching: both may declare the same name.
         let touches = |edit: &Edit| {
             let last = Span::new(edit.span.file, edit.span.end, u32::MAX);
@@ -23,7 +25,7 @@ pub fn compatible<'f>(fixes: impl IntoIterator<Item = &'f Fix>) -> Vec<&'f Fix> 
         };
         if !fix.edits.is_empty() && !fix.edits.iter().any(touches) {
             taken.extend(fix.edits.iter().map(|edit| edit.span));
-            chosen.push(fix);
+            chosen.push(item);
         }
     }
     chosen
@@ -62,30 +64,53 @@ pub struct Fixed {
     pub changed: Vec<FileId>,
 }
 
-/// Fixes what `check` finds, and again what it then finds, until no fix is left.
+impl Fixed {
+    /// Changes nothing. `all` has every finding of the project, and `sift` leaves those that are to be shown.
+    pub fn unchanged(project: &Project, all: &Checked, sift: impl Fn(&Project, &mut Checked)) -> Self {
+        let mut checked = all.clone();
+        sift(project, &mut checked);
+        vet(project, Some(all), &mut checked.findings);
+        Self { checked, count: 0, before: project.sources().clone(), changed: Vec::new() }
+    }
+}
+
+/// Fixes what `check` finds and `sift` leaves, and again what they then find, until no fix is left.
+/// A batch of fixes stands only if the check after it has nothing against any of them.
 pub fn fix(
     project: &mut Project,
     is_unsafe_allowed: bool,
     check: impl Fn(&Project) -> Checked,
+    sift: impl Fn(&Project, &mut Checked),
 ) -> Result<Fixed, String> {
     let (before, mut count, mut touched) = (project.sources().clone(), 0, BTreeSet::new());
     let (mut last, mut fewest, mut idle_passes) = (String::new(), usize::MAX, 0);
+    let (mut all, mut record) = (check(project), Record::default());
     while idle_passes < MOST_PASSES {
-        let checked = check(project);
-        let offers = checked.findings.iter().filter_map(|finding| offered(project, finding));
-        let offers: Vec<_> = offers.filter(|fix| fix.is_safe || is_unsafe_allowed).collect();
-        idle_passes += usize::from(offers.len() >= fewest);
-        fewest = fewest.min(offers.len());
-        let fixes = compatible(offers);
-        let Some(first) = fixes.first() else {
+        let mut checked = all.clone();
+        sift(project, &mut checked);
+        checked.findings.iter_mut().filter(|it| record.rules_out(project, it)).for_each(|it| it.fix = None);
+        let is_allowed =
+            |finding: &&Finding| offered(project, finding).is_some_and(|fix| fix.is_safe || is_unsafe_allowed);
+        let offers = checked.findings.iter().filter(is_allowed);
+        let batch = record.next_batch(project, offers.clone());
+        let Some(first) = batch.first().and_then(|finding| finding.fix.as_ref()) else {
+            vet(project, Some(&all), &mut checked.findings);
             let changed = touched.into_iter().filter(|&id| before[id].bytes() != project.sources()[id].bytes());
             return Ok(Fixed { checked, count, changed: changed.collect(), before });
         };
+        let trial = Trial::of(project, &all, &batch, &check);
+        if !trial.blamed.is_empty() {
+            record.blame(project, &batch, &trial.blamed);
+            continue;
+        }
+        idle_passes += usize::from(offers.clone().count() >= fewest);
+        fewest = fewest.min(offers.count());
         last = format!("{}: the fix \"{}\"", before.name(first.edits[0].span.file), first.message);
-        count += fixes.len();
-        let files = edited(project.sources(), &fixes);
-        touched.extend(files.keys().copied());
-        project.replace(files);
+        count += batch.len();
+        touched.extend(
+            batch.iter().flat_map(|finding| &finding.fix).flat_map(|fix| &fix.edits).map(|edit| edit.span.file),
+        );
+        (*project, all) = (trial.project, trial.checked);
     }
     Err(format!("{last} is still offered after {MOST_PASSES} passes, so no file was changed"))
 }
@@ -97,9 +122,7 @@ impl Fixed {
         if let Some(&stale) = self.changed.iter().find(is_stale) {
             return Err(format!("{}: it changed while it was being checked, so nothing was fixed", after.name(stale)));
         }
-        // Every file is staged first, so that a full disk stops the run before any has changed.
-        let staged = self.changed.iter().map(|&id| disk::Staged::new(after[id].path(), after[id].bytes()));
-        staged.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(disk::Staged::commit)
+        disk::write_all_or_none(self.changed.iter().map(|&id| (after[id].path(), after[id].bytes())))
     }
 }
 
@@ -116,7 +139,7 @@ mod tests {
 
     fn applied(fixes: &[Fix]) -> Vec<u8> {
         let sources = Sources::new(vec![SourceFile::in_memory("a.f90".into(), b"0123\xe956789".into())]);
-        edited(&sources, &compatible(fixes)).remove(&FileId(0)).unwrap()
+        edited(&sources, &compatible(fixes, |fix| fix)).remove(&FileId(0)).unwrap()
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -14,7 +14,7 @@ use super::discovery::Listing;
 use super::variant::{Inputs, Variant};
 use super::{Settings, allow, disk, in_pool, merge};
 use crate::analysis::{PresenceCounts, Target};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Category, Finding};
 use crate::ir::File;
 use crate::rules;
 use crate::semantics::Program;
@@ -51,7 +51,7 @@ pub struct Summary {
     pub possible_findings: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Checked {
     /// For the whole project, in the order of their places.
     pub findings: Vec<Finding>,
@@ -64,18 +64,22 @@ pub struct Checked {
 
 /// How much of a project a check covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Extent {
+pub(super) enum Extent<'f> {
     Whole,
-    /// Only the file and unit rules, in one file.
-    File(FileId),
+    /// Only the file and unit rules, in these files, which are in order.
+    Files(&'f [FileId]),
 }
 
-impl Extent {
-    fn covers(self, file: &File) -> bool {
+impl Extent<'_> {
+    fn has(self, id: FileId) -> bool {
         match self {
             Self::Whole => true,
-            Self::File(id) => file.id == id || file.includes.contains(&id),
+            Self::Files(ids) => ids.binary_search(&id).is_ok(),
         }
+    }
+
+    fn covers(self, file: &File) -> bool {
+        self.has(file.id) || file.includes.iter().any(|&id| self.has(id))
     }
 }
 
@@ -254,7 +258,9 @@ impl Project {
                 rules::run_files(&program(), &variant.target, &contained, is_wanted)
             }
             (_, Extent::Whole) => rules::run(&program(), &variant.target, selected),
-            (_, Extent::File(id)) => rules::run_file(&program(), &variant.target, selected, id),
+            (_, Extent::Files(_)) => {
+                rules::run_files(&program(), &variant.target, selected, |file| extent.covers(file))
+            }
         }
     }
 
@@ -275,9 +281,11 @@ impl Project {
         errors.retain(|error| seen.insert(error.clone()));
 
         let presence = outcomes[0].presence;
-        let lists = outcomes.into_iter().map(|outcome| outcome.findings).collect();
+        let mut lists: Vec<_> = outcomes.into_iter().map(|outcome| outcome.findings).collect();
+        let checked = |index: usize| self.variants[index].files_checked().filter(|file| extent.covers(file));
+        rules::agreement::among_configurations(&mut lists, |finding| finding.category == Category::Race, checked);
         let mut findings = in_pool(|| merge::merge(self.inputs(), &self.variants, lists));
-        findings.retain(|finding| extent == Extent::Whole || extent == Extent::File(finding.span.file));
+        findings.retain(|finding| extent.has(finding.span.file));
         findings.extend(carried);
         if !settings.ignore_allow_comments {
             let mut seen = FxHashSet::default();
@@ -330,6 +338,20 @@ impl Project {
         self.files_read().into_iter().filter(is_asked_about).chain(included.copied()).collect()
     }
 
+    /// `files` and those that include any of them, in order.
+    pub(super) fn with_includers(&self, mut files: BTreeSet<FileId>) -> Vec<FileId> {
+        let includers = self.parsed_files().filter(|file| file.includes.iter().any(|id| files.contains(id)));
+        files.extend(includers.map(|file| file.id).collect::<Vec<_>>());
+        files.into_iter().collect()
+    }
+
+    /// Whether `path` leads to a source file, the settings or a file of the build.
+    pub fn reads(&self, path: &Path) -> bool {
+        let sources = self.files_read().into_iter().map(|id| self.sources[id].path());
+        let others = self.settings.config_file.iter().chain(self.database()).chain(self.build_files());
+        path.is_file() && sources.chain(others.map(PathBuf::as_path)).any(|read| disk::is_same_file(read, path))
+    }
+
     /// The Fortran files and all that they include, in order.
     pub fn files_read(&self) -> Vec<FileId> {
         let included = self.parsed_files().flat_map(|file| &file.includes);
@@ -354,7 +376,6 @@ fn internal(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Category;
     use crate::rules::{Check, Rule};
     use crate::workspace::{Config, ConfigFile};
 

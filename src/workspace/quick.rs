@@ -11,6 +11,11 @@ impl Project {
     /// unless a comment now allows them.
     pub fn check_file(&self, id: FileId, mut earlier: Vec<Finding>) -> Checked {
         earlier.retain(|finding| !rules::is_local(finding));
-        self.check_over(Extent::File(id), earlier)
+        self.check_over(Extent::Files(&[id]), earlier)
+    }
+
+    /// Runs the file and unit rules on some files, which are in order.
+    pub(super) fn check_files(&self, ids: &[FileId]) -> Checked {
+        self.check_over(Extent::Files(ids), Vec::new())
     }
 }

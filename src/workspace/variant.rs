@@ -65,6 +65,14 @@ impl Variant {
         self.parsed.iter().flatten().map(|parsed| &parsed.file)
     }
 
+    /// The files of the program that its rules run on.
+    pub fn files_checked(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().map(|file| &**file).filter(|file| match &self.configuration.standing {
+            Standing::Guessed { files, follows_data: false } => files.binary_search(&file.id).is_ok(),
+            _ => true,
+        })
+    }
+
     /// Parses the files that have no tree yet or whose text `changed`, unless an `earlier` variant has the same.
     pub fn refresh(&mut self, inputs: Inputs, changed: &FxHashSet<FileId>, earlier: &[Self], progress: &Progress) {
         let Inputs { settings, sources, fortran, .. } = inputs;

@@ -17,6 +17,7 @@ mod output;
 mod project;
 mod properties;
 mod races;
+mod safe_fixes;
 mod server;
 mod settings;
 mod support;

@@ -80,7 +80,7 @@ impl<'p> Hoister<'p> {
         let editor = Editor::new(sources, scope.file());
         // Under an `#if`, some build would get the loops without the assignments.
         let has_one_form = editor.is_unconditional(directive.span.to(calls.last()?.expr.span));
-        if unit.kind == UnitKind::Fragment || !has_one_form || editor.follows_foreign_directive(directive.span) {
+        if unit.kind == UnitKind::Fragment || !has_one_form || editor.follows_foreign_directive(unit, directive.span) {
             return None;
         }
         let is_outermost = |call: &&BoundCall| {

@@ -2,6 +2,7 @@ use crate::analysis::ProgramFacts;
 use crate::analysis::data::{Fault, FaultKind, Lifetime, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
 use crate::rules::edit::fix;
+use crate::rules::placement::just_before;
 use crate::rules::story::{Story, editor, severity};
 
 /// Reports host data that is freed while it is mapped, or mapped before it is allocated.
@@ -14,10 +15,8 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
                 && name.name() == fault.location.name();
             let repair = fault.statement.filter(|_| is_dynamic).and_then(|statement| {
                 let editor = editor(facts, statement)?;
-                let release = editor.insert_before(
-                    statement,
-                    &format!("!$acc exit data delete({})", editor.spelling(fault.at.span, &name.to_string())?),
-                );
+                let text = format!("!$acc exit data delete({})", editor.spelling(fault.at.span, &name.to_string())?);
+                let release = just_before(facts.program.scope(fault.unit), fault.at.span, &text, facts);
                 fix(format!("release `{name}` first"), false, [release])
             });
             let is_component = fault.location.parent().is_some() && name.name() != fault.location.name();

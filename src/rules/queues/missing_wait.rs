@@ -2,7 +2,8 @@ use crate::analysis::ProgramFacts;
 use crate::analysis::data::{Fault, FaultKind};
 use crate::diagnostic::{Findings, Lane, Severity};
 use crate::rules::edit::fix;
-use crate::rules::story::{Story, editor};
+use crate::rules::placement::between;
+use crate::rules::story::Story;
 
 /// Reports the host, or synchronous work on the device, touching data on which asynchronous work is pending.
 pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
@@ -23,9 +24,11 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     let queue = fault.pending().and_then(|role| fault.evidence(role)?.queue.number());
     let wait = queue.map_or("wait".into(), |queue| format!("wait({queue})"));
     // Waiting cannot change the result of a program that was correct.
-    let repair = fault.statement.and_then(|next| {
-        fix(format!("add `{wait}`"), true, [editor(facts, next)?.insert_before(next, &format!("!$acc {wait}"))])
-    });
+    let work = fault.pending().and_then(|role| fault.evidence(role)).map(|work| work.span);
+    let end = fault.at.region_end.filter(|end| end.start > fault.at.span.start);
+    let uses = end.or(Some(fault.at.span)).into_iter().chain(fault.calls.iter().rev().map(|call| call.span));
+    let edit = between(work, facts.program.scope(fault.unit), uses, &format!("!$acc {wait}"), facts);
+    let repair = fix(format!("add `{wait}`"), true, [edit]);
     Story::new(findings, Severity::Warning, fault, lane, message)
         .pending()
         .calls()

@@ -1,4 +1,4 @@
-use super::wording::{action, clashes, report_in_loop};
+use super::wording::{action, clashes, is_in_namelist, report_in_loop};
 use crate::analysis::dependence::Kind;
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::Findings;
@@ -23,6 +23,9 @@ pub fn check(unit: &UnitFacts, program: &ProgramFacts, findings: &mut Findings) 
         }
         let clause = format!("private({symbol})");
         match scratch.directive {
+            Some(_) if is_in_namelist(unit.scope, hazard.site.name) => {
+                finding.help("use a `private` variable in its place; a member of a namelist cannot be one")
+            }
             Some(directive) if clashes(directive, hazard.site.name, |_| false) => {
                 finding.help(format!("name it in `{clause}` on the loop, and in no other clause there"))
             }

@@ -1,4 +1,4 @@
-use super::wording::{clashes, report, report_in_loop};
+use super::wording::{clashes, is_in_namelist, report, report_in_loop};
 use crate::analysis::dependence::{Collision, Kind};
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::Findings;
@@ -27,7 +27,10 @@ pub fn check(unit: &UnitFacts, program: &ProgramFacts, findings: &mut Findings) 
  format!("add `{clause}` and run the loop on one gang: a reduction over gangs ends only with the construct")
  } else { format!("add `{clause}` to each parallel loop that the result is gathered over") });
                 let is_open = |directive| !clashes(directive, hazard.site.name, ClauseKind::is_data);
-                if !reduction.loops.is_empty() && reduction.loops.iter().copied().all(is_open) {
+                if !reduction.loops.is_empty()
+                    && !is_in_namelist(unit.scope, hazard.site.name)
+                    && reduction.loops.iter().copied().all(is_open)
+                {
                     let reduce = reduction.loops.iter().map(|directive| editor.add_clause(directive, &clause));
                     let copy = reduction.needs_copy.map(|it| editor.add_clause(it, &format!("copy({symbol})")));
                     finding.fix(fix(format!("add `{clause}`"), reduction.is_safe, reduce.chain(copy)));

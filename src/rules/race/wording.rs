@@ -2,7 +2,8 @@
 
 use crate::analysis::dependence::{Hazard, Site};
 use crate::diagnostic::{Finding, Findings, Severity};
-use crate::ir::{ClauseKind, Directive, Name};
+use crate::ir::{Attributes, ClauseKind, Directive, Name};
+use crate::semantics::Scope;
 
 pub fn report<'f>(findings: &'f mut Findings, hazard: &Hazard, message: String) -> &'f mut Finding {
     let severity = if hazard.is_certain { Severity::Error } else { Severity::Warning };
@@ -33,4 +34,10 @@ pub fn clashes(directive: &Directive, name: Name, is_compatible: fn(ClauseKind) 
     directive
         .variables()
         .any(|(clause, item)| item.as_reference().is_some_and(|item| item.name == name) && !is_compatible(clause.kind))
+}
+
+/// A variable that a `namelist` names, here or where it is declared, can be in no `private` or `reduction` clause.
+pub fn is_in_namelist(scope: Scope, name: Name) -> bool {
+    scope.variable(name).is_some_and(|variable| variable.is(Attributes::NAMELIST))
+        || scope.ancestors().any(|around| around.unit().namelist_members.contains(&name))
 }

@@ -1,0 +1,134 @@
+//! Where a new executable directive may stand.
+
+use super::edit::Editor;
+use super::foreign::Preamble;
+use crate::analysis::{ProgramFacts, routine_directive};
+use crate::diagnostic::Edit;
+use crate::ir::{Attributes, IfKind, LoopControl, Stmt, StmtKind, walk};
+use crate::preprocess::SourceForm;
+use crate::semantics::Scope;
+use crate::source::Span;
+
+/// Whether `span` is in the statement's own text, which includes that of its `else if`s.
+fn is_own(stmt: &Stmt, span: Span) -> bool {
+    stmt.span.contains(span)
+        || matches!(&stmt.kind, StmtKind::If(choice) if choice.branches.iter().any(|branch| branch.span.contains(span)))
+}
+
+/// The statements around `span`, outermost first.
+fn path_to(body: &[Stmt], span: Span) -> Vec<&Stmt> {
+    for stmt in body {
+        let mut path = Vec::new();
+        stmt.for_each_body(|inner| {
+            if path.is_empty() {
+                path = path_to(inner, span);
+            }
+        });
+        if !path.is_empty() || is_own(stmt, span) || end_directive(stmt) == Some(span) {
+            path.insert(0, stmt);
+            return path;
+        }
+    }
+    Vec::new()
+}
+
+fn end_directive(stmt: &Stmt) -> Option<Span> {
+    if let StmtKind::Construct(construct) = &stmt.kind { construct.end } else { None }
+}
+
+/// Whether no executable directive can stand inside it.
+fn is_closed(stmt: &Stmt, preamble: &Preamble) -> bool {
+    match &stmt.kind {
+        StmtKind::Construct(construct) => {
+            !construct.directive.kind.needs_end() || construct.directive.kind.is_compute()
+        }
+        StmtKind::If(choice) => matches!(choice.kind, IfKind::Inline | IfKind::Where),
+        StmtKind::Do(repeated) => {
+            matches!(repeated.control, LoopControl::Concurrent(_)) || preamble.has_attached(stmt.span.start)
+        }
+        StmtKind::Offloaded(_) => true,
+        _ => false,
+    }
+}
+
+/// A loop that starts no work on the device, so that what holds before it holds throughout.
+fn is_plain_loop(stmt: &Stmt) -> bool {
+    let Some(repeated) = stmt.as_loop() else { return false };
+    let mut is_plain = true;
+    walk(&repeated.body, &mut |inner| {
+        is_plain &= inner.directive().is_none() && !matches!(inner.kind, StmtKind::Call(_))
+    });
+    is_plain
+}
+
+/// Whether a procedure can hold an executable directive: it is not pure, and never runs on the device.
+fn is_for_host(scope: Scope, facts: &ProgramFacts) -> bool {
+    let barred = Attributes::PURE | Attributes::ELEMENTAL | Attributes::DEVICE | Attributes::GLOBAL;
+    !scope.signature().unit().attributes.has(barred)
+        && routine_directive(scope, scope).is_none()
+        && !Preamble::declares_variant(facts.program.sources, scope.unit())
+        && facts.device().procedures().all(|code| code.scope.id != scope.id)
+}
+
+struct Site<'p> {
+    editor: Editor<'p>,
+    preamble: Preamble,
+    path: Vec<&'p Stmt>,
+}
+
+impl<'p> Site<'p> {
+    fn of(scope: Scope<'p>, span: Span) -> Option<Self> {
+        let (sources, file) = (scope.program.sources, scope.file());
+        let path = path_to(&scope.unit().body, span);
+        let is_here = !path.is_empty() && span.file == file.id && path.iter().all(|stmt| stmt.span.file == file.id);
+        let preamble = Preamble::of(sources, scope.unit(), span, file.form == SourceForm::Fixed).filter(|_| is_here)?;
+        Some(Self { editor: Editor::new(sources, file), preamble, path })
+    }
+
+    /// A jump to a statement's label would pass the new line by.
+    fn before(&self, stmt: &Stmt, text: &str) -> Option<Edit> {
+        let edit = self.editor.insert_before(stmt.span, text).filter(|_| stmt.label.is_none())?;
+        self.moved_to(edit, stmt.span.start)
+    }
+
+    fn moved_to(&self, edit: Edit, offset: u32) -> Option<Edit> {
+        let start = self.preamble.start_of(offset)?;
+        Some(Edit { span: Span::new(edit.span.file, start, start), ..edit })
+    }
+}
+
+/// Adds a directive that runs each time that the statement at `span` does, just before it.
+pub fn just_before<'p>(scope: Scope<'p>, span: Span, text: &str, facts: &ProgramFacts) -> Option<Edit> {
+    let site = Site::of(scope, span).filter(|_| is_for_host(scope, facts))?;
+    let (last, around) = site.path.split_last()?;
+    let is_open = site.preamble.open_region().is_none() && !around.iter().any(|stmt| is_closed(stmt, &site.preamble));
+    site.before(last, text).filter(|_| is_open)
+}
+
+/// Adds a directive as late before a use as one can stand, but after `work`.
+///
+/// `uses` are the use, in `scope`, and then each call that leads to it, innermost first.
+pub fn between<'p>(
+    work: Option<Span>,
+    mut scope: Scope<'p>,
+    uses: impl IntoIterator<Item = Span>,
+    text: &str,
+    facts: &ProgramFacts<'p>,
+) -> Option<Edit> {
+    let mut uses = uses.into_iter();
+    let mut span = uses.next()?;
+    while !is_for_host(scope, facts) {
+        span = uses.next()?;
+        scope = facts.program.scopes().find(|scope| scope.unit().header.to(scope.unit().end).contains(span))?;
+    }
+    let site = Site::of(scope, span)?;
+    let outermost = site.path.iter().position(|stmt| is_closed(stmt, &site.preamble) || is_plain_loop(stmt));
+    let stmt = site.path[outermost.unwrap_or(site.path.len() - 1)];
+    let edit = match site.preamble.open_region().filter(|&start| start < stmt.span.start) {
+        Some(region) => site.moved_to(site.editor.insert_before(stmt.span, text)?, region)?,
+        None if outermost.is_none() && end_directive(stmt) == Some(span) => site.editor.insert_before(span, text)?,
+        None => site.before(stmt, text)?,
+    };
+    let passed = Span { end: span.start, ..edit.span };
+    Some(edit).filter(|_| work.is_none_or(|work| !passed.contains(work)))
+}

@@ -1,0 +1,174 @@
+//! Tries fixes on a copy of a project, and finds those that do harm or no good.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fixes::{compatible, edited};
+use super::{Baseline, Checked, Project};
+use crate::diagnostic::{Category, Finding, Fix, Severity};
+use crate::source::{FileId, Span};
+
+/// Fixes that touch one place, and those that are suspected, take a trial each. Any left after so many are not offered.
+const MOST_TRIALS: usize = 50;
+
+/// A batch of fixes, made and checked.
+pub struct Trial {
+    pub project: Project,
+    pub checked: Checked,
+    /// The fixes that are likeliest to be at fault, by their places in the batch. None if all went well.
+    pub blamed: BTreeSet<usize>,
+}
+
+fn fix_of(finding: &Finding) -> &Fix {
+    finding.fix.as_ref().expect("only findings with a fix are tried")
+}
+
+/// Where the edits of a batch are, before and after they are made.
+struct Moves {
+    /// In order: the old span, the new one, and the fix.
+    edits: Vec<(Span, Span, usize)>,
+}
+
+impl Moves {
+    fn of(batch: &[&Finding]) -> Self {
+        let numbered = batch.iter().enumerate();
+        let mut edits: Vec<_> =
+            numbered.flat_map(|(index, it)| fix_of(it).edits.iter().map(move |it| (it, index))).collect();
+        edits.sort_by_key(|(edit, _)| edit.span);
+        let mut moves = Self { edits: Vec::new() };
+        for (edit, index) in edits {
+            let start = moves.shifted(edit.span);
+            moves.edits.push((edit.span, Span::new(edit.span.file, start, start + edit.text.len() as u32), index));
+        }
+        moves
+    }
+
+    /// Where an old span starts now.
+    fn shifted(&self, span: Span) -> u32 {
+        let before =
+            &self.edits[..self.edits.partition_point(|(old, ..)| (old.file, old.end) <= (span.file, span.start))];
+        let last = before.last().filter(|(old, ..)| old.file == span.file);
+        last.map_or(span.start, |(old, new, _)| span.start - old.end + new.end)
+    }
+
+    /// The fix with the edit that is nearest to a new span, and how near.
+    fn nearest(&self, span: Span) -> Option<(u32, usize)> {
+        let next = self.edits.partition_point(|(_, new, _)| *new < span);
+        let around = self.edits[next.saturating_sub(1)..].iter().take(2).filter(|(_, new, _)| new.file == span.file);
+        around
+            .map(|&(_, new, index)| (span.start.saturating_sub(new.end) + new.start.saturating_sub(span.end), index))
+            .min()
+    }
+}
+
+/// Whether a finding that a fix brings speaks against it.
+fn is_harm(finding: &Finding) -> bool {
+    finding.severity > Severity::Note || finding.category == Category::Directive || finding.rule == "unparsed-code"
+}
+
+impl Trial {
+    /// `before` is what `check` makes of `project`, or more. The fixes of `batch` must be compatible.
+    pub fn of(project: &Project, before: &Checked, batch: &[&Finding], check: impl Fn(&Project) -> Checked) -> Self {
+        let mut after = project.clone();
+        after.replace(edited(project.sources(), &batch.iter().map(|finding| fix_of(finding)).collect::<Vec<_>>()));
+        let (checked, moves) = (check(&after), Moves::of(batch));
+        let mut new: Vec<_> = checked.findings.iter().filter(|finding| is_harm(finding)).cloned().collect();
+        Baseline::of(project, before).remove_known(&after, &mut new);
+
+        let mut blamed = BTreeSet::new();
+        let mut is_unexplained = checked.errors.len() > before.errors.len();
+        let rules: FxHashSet<_> = batch.iter().map(|finding| finding.rule).collect();
+        // One fault may have hidden the next of its kind.
+        for finding in new.iter().filter(|new| new.category == Category::Directive || !rules.contains(new.rule)) {
+            let nearest = finding.spans().filter_map(|span| moves.nearest(span)).min();
+            is_unexplained |= nearest.is_none();
+            blamed.extend(nearest.map(|(_, index)| index));
+        }
+        let place = |finding: &Finding, start| (finding.span.file, start, finding.rule, finding.symbol.clone());
+        let left: FxHashMap<_, _> =
+            checked.findings.iter().chain(&checked.possible).map(|it| (place(it, it.span.start), it)).collect();
+        // What is left of a finding may need another fix, such as a wait for a second queue.
+        let has_failed = |old: &Finding| {
+            let left =
+                left.get(&place(old, moves.shifted(old.span))).filter(|left| old.message.ends_with(&left.message));
+            left.is_some_and(|left| left.fix.as_ref().is_none_or(|fix| fix.message == fix_of(old).message))
+                && old.category != Category::Meta
+        };
+        blamed.extend((0..batch.len()).filter(|&index| has_failed(batch[index])));
+        if is_unexplained && blamed.is_empty() {
+            blamed.extend(0..batch.len());
+        }
+        Self { project: after, checked, blamed }
+    }
+}
+
+/// What is known against fixes, by the names that a finding keeps while text moves.
+#[derive(Default)]
+pub struct Record {
+    /// How often each was blamed.
+    blames: FxHashMap<Key, usize>,
+}
+
+type Key = (FileId, &'static str, Option<String>, String, String);
+
+impl Record {
+    /// The first time may have been for a neighbour's fault. The second is with no other fix in its file.
+    const CHANCES: usize = 2;
+
+    fn key(project: &Project, finding: &Finding) -> Key {
+        let code = super::code_at(project.sources(), finding.span);
+        (finding.span.file, finding.rule, finding.symbol.clone(), code, fix_of(finding).message.clone())
+    }
+
+    fn blames(&self, project: &Project, finding: &Finding) -> usize {
+        self.blames.get(&Self::key(project, finding)).copied().unwrap_or(0)
+    }
+
+    pub fn rules_out(&self, project: &Project, finding: &Finding) -> bool {
+        finding.fix.is_some() && self.blames(project, finding) >= Self::CHANCES
+    }
+
+    pub fn blame(&mut self, project: &Project, batch: &[&Finding], blamed: &BTreeSet<usize>) {
+        let weight = if batch.len() == 1 { Self::CHANCES } else { 1 };
+        let keys: FxHashSet<_> = blamed.iter().map(|&index| Self::key(project, batch[index])).collect();
+        keys.into_iter().for_each(|key| *self.blames.entry(key).or_default() += weight);
+    }
+
+    /// The fixes to try together next: those with nothing against them, else one suspect in each file.
+    pub fn next_batch<'f>(&self, project: &Project, offers: impl Iterator<Item = &'f Finding>) -> Vec<&'f Finding> {
+        let open = offers.filter(|finding| !self.rules_out(project, finding));
+        let (mut suspects, clear): (Vec<_>, Vec<_>) = open.partition(|finding| self.blames(project, finding) > 0);
+        let mut files = FxHashSet::default();
+        suspects.retain(|finding| files.insert(finding.span.file));
+        compatible(if clear.is_empty() { suspects } else { clear }, |finding| fix_of(finding))
+    }
+}
+
+/// Withdraws each fix of `shown` after which a file that it edits would not parse, or would have a new finding of the
+/// file and unit rules. `before` has all the findings of `project`, if they are at hand.
+pub fn vet(project: &Project, before: Option<&Checked>, shown: &mut [Finding]) {
+    let files_of = |findings: &[&Finding]| {
+        project.with_includers(findings.iter().flat_map(|it| &fix_of(it).edits).map(|edit| edit.span.file).collect())
+    };
+    let mut pending: Vec<_> = shown.iter().filter(|finding| finding.fix.is_some()).collect();
+    let own = (before.is_none() && !pending.is_empty()).then(|| project.check_files(&files_of(&pending)));
+    let Some(before) = before.or(own.as_ref()) else { return };
+    let (mut record, mut passed) = (Record::default(), FxHashSet::default());
+    for _ in 0..MOST_TRIALS {
+        let batch = record.next_batch(project, pending.iter().copied());
+        if batch.is_empty() {
+            break;
+        }
+        let files = files_of(&batch);
+        let Trial { blamed, .. } = Trial::of(project, before, &batch, |after| after.check_files(&files));
+        record.blame(project, &batch, &blamed);
+        let doubted: FxHashSet<_> = blamed.iter().map(|&index| batch[index].span.file).collect();
+        let cleared = batch.iter().filter(|finding| !doubted.contains(&finding.span.file));
+        passed.extend(cleared.map(|&finding| std::ptr::from_ref(finding)));
+        pending.retain(|&finding| !passed.contains(&std::ptr::from_ref(finding)));
+    }
+    for finding in shown.iter_mut().filter(|finding| !passed.contains(&std::ptr::from_ref(&**finding))) {
+        finding.fix = None;
+    }
+}
