@@ -48,7 +48,7 @@ class Compiler:
             return
         self.tried.add(module)
         if module in self.sources:
-            self.complaints(self.sources[module])
+            self.complaints(self.sources[module], self.work)
         self.provide_empty(module)
 
     def provide_empty(self, module: str) -> None:
@@ -56,8 +56,9 @@ class Compiler:
             (self.work / "empty.f90").write_text(f"module {module}\nend\n")
             run(["gfortran", "-fsyntax-only", "empty.f90"], self.work)
 
-    def complaints(self, path: Path) -> Counter[str]:
-        flags = [f"-I{path.parent}", *self.flags]
+    def complaints(self, path: Path, modules: Path) -> Counter[str]:
+        """gfortran writes the file's own modules to `modules`, or deletes them there if it has a complaint."""
+        flags, supplied = [f"-I{path.parent}", *self.flags], set()
         for module in USE.findall(path.read_text(errors="replace")):
             self.provide(module.lower())
         if path.suffix in TEMPLATES:
@@ -65,10 +66,11 @@ class Compiler:
                 raise SystemExit(f"{path}: {failure}")
             path = self.work / "rendered.F90"
         while True:
-            output = run([*GFORTRAN, *flags, str(path)], self.work)
+            output = run([*GFORTRAN, *flags, f"-J{modules}", str(path)], self.work)
             include = NO_INCLUDE.search(output)
             stub = self.work / Path(include[1] or include[2]).name if include else None
-            if (absent := NO_MODULE.search(output)) and not (self.work / f"{absent[1]}.mod").exists():
+            if (absent := NO_MODULE.search(output)) and absent[1] not in supplied:
+                supplied.add(absent[1])
                 self.provide_empty(absent[1])
             elif stub and not stub.exists():
                 stub.touch()
@@ -91,7 +93,7 @@ def measure(tree: Path, options: argparse.Namespace) -> int:
         sources = {it.lower(): path for path in fortran for it in MODULE.findall(path.read_text(errors="replace"))}
         compiler, worse, accepted = Compiler(stubs, flags, sources), 0, 0
         for name in changed:
-            before, after = compiler.complaints(tree / name), compiler.complaints(copy / name)
+            before, after = (compiler.complaints(root / name, Path(scratch)) for root in (tree, copy))
             worse, accepted = worse + bool(after - before), accepted + (not before)
             for complaint in after - before:
                 print(f"{tree / name}: {complaint}")

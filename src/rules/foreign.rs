@@ -33,8 +33,10 @@ const ENDLESS: [&str; 9] = ["do", "loop", "simd", "distribute", "taskloop", "ent
 enum Line {
     /// Also a directive that has nothing to do with what follows it.
     Code,
-    /// Also a blank line, and the continuation of a directive.
+    /// Also a blank line.
     Comment,
+    /// Of an OpenMP directive.
+    Continuation,
     If,
     Else,
     EndIf,
@@ -75,7 +77,7 @@ fn classify(line: &str, is_fixed: bool) -> Line {
     // A macro such as `!MY_OMP_DO` stands for a directive in the builds that have OpenMP.
     let by_macro = || comment.split_whitespace().next().filter(|word| comment.starts_with(word))?.find("_omp");
     match comment.strip_prefix("$omp").or_else(|| Some(&comment[by_macro()? + "_omp".len()..])) {
-        Some(rest) if rest.trim_start().starts_with(['&', '+']) => Line::Comment,
+        Some(rest) if rest.trim_start().starts_with(['&', '+']) => Line::Continuation,
         Some(rest) => classify_openmp(rest),
         None => match COMPILER_SENTINELS.iter().find_map(|sentinel| comment.strip_prefix(sentinel)) {
             Some(rest) if DECLARING.iter().any(|word| rest.trim_start().starts_with(word)) => Line::Code,
@@ -102,7 +104,7 @@ impl Preamble {
             let line = classify(&text, is_fixed);
             let is_directive = text.trim_start().get(1..5) == Some("$omp");
             let continues = is_directive && std::mem::replace(&mut is_continued, text.trim_end().ends_with('&'));
-            (range.start as u32, if continues { Line::Comment } else { line })
+            (range.start as u32, if continues { Line::Continuation } else { line })
         };
         Some(Self { lines: (sources.line(unit.header)..=sources.line(until)).map(read).collect() })
     }
@@ -142,13 +144,19 @@ impl Preamble {
                 _ if skipping.is_some() => {}
                 Line::Attached => is_owed = true,
                 Line::Code | Line::RegionStart | Line::RegionEnd => break,
-                Line::Comment | Line::Else => {}
+                Line::Comment | Line::Continuation | Line::Else => {}
             }
             if is_owed && depth == 0 {
                 (start, is_owed) = (at, false);
             }
         }
         (!is_owed).then_some(start)
+    }
+
+    /// Whether an OpenMP directive of several lines comes between `offset` and the next statement.
+    pub fn has_continued_directive_at(&self, offset: u32) -> bool {
+        let ahead = self.lines[self.index_of(offset)..].iter().map(|&(_, line)| line);
+        ahead.take_while(|&line| line != Line::Code).any(|line| line == Line::Continuation)
     }
 
     /// Whether a directive is attached to the statement at `offset`.

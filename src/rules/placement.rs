@@ -87,13 +87,18 @@ impl<'p> Site<'p> {
 
     /// A jump to a statement's label would pass the new line by.
     fn before(&self, stmt: &Stmt, text: &str) -> Option<Edit> {
-        let edit = self.editor.insert_before(stmt.span, text).filter(|_| stmt.label.is_none())?;
-        self.moved_to(edit, stmt.span.start)
+        self.above(stmt.span.start, stmt, text).filter(|_| stmt.label.is_none())
     }
 
-    fn moved_to(&self, edit: Edit, offset: u32) -> Option<Edit> {
-        let start = self.preamble.start_of(offset)?;
-        Some(Edit { span: Span::new(edit.span.file, start, start), ..edit })
+    /// Adds a line in the manner of `model`, above the one at `offset` and the directives that are attached to that.
+    fn above(&self, offset: u32, model: &Stmt, text: &str) -> Option<Edit> {
+        let (start, line) = (self.preamble.start_of(offset)?, |text| self.editor.insert_before(model.span, text));
+        let mut text = line(text)?.text;
+        // gfortran 12 rejects a continued OpenMP directive that directly follows an OpenACC one.
+        if self.preamble.has_continued_directive_at(start) {
+            text += &line("continue")?.text;
+        }
+        Some(Edit { span: Span::new(model.span.file, start, start), text })
     }
 }
 
@@ -125,7 +130,7 @@ pub fn between<'p>(
     let outermost = site.path.iter().position(|stmt| is_closed(stmt, &site.preamble) || is_plain_loop(stmt));
     let stmt = site.path[outermost.unwrap_or(site.path.len() - 1)];
     let edit = match site.preamble.open_region().filter(|&start| start < stmt.span.start) {
-        Some(region) => site.moved_to(site.editor.insert_before(stmt.span, text)?, region)?,
+        Some(region) => site.above(region, stmt, text)?,
         None if outermost.is_none() && end_directive(stmt) == Some(span) => site.editor.insert_before(span, text)?,
         None => site.before(stmt, text)?,
     };

@@ -28,7 +28,7 @@ const SUM: &str = "do j = 1, 9\nt = t + a(j)\nend do\n";
 #[test]
 fn a_wait_goes_before_the_directives_of_a_loop() {
     for directives in [
-        "!$omp parallel do &\n!$omp reduction(+:t)\n! why\n",
+        "continue !+\n!$omp parallel do &\n!$omp reduction(+:t)\n! why\n",
         "#ifdef VECTOR\n!dir$ ivdep\n#else\n!$omp simd\n#endif\n",
         "!MY_OMP_PARALLEL_DO\n",
     ] {
