@@ -4,6 +4,7 @@ mod analysis;
 mod cli;
 mod diagnostic;
 mod ir;
+mod policy;
 mod preprocess;
 mod report;
 mod rules;

@@ -1,10 +1,12 @@
 //! Facts about a program, with no wording.
 
+pub mod call_sites;
 pub mod data;
 pub mod dependence;
 pub mod device;
 pub mod implicit;
 pub mod mapped;
+mod names;
 pub mod reach;
 mod refusal;
 mod regions;
@@ -19,6 +21,9 @@ pub use target::{Compiler, Memory, OutsideProcedure, Target, Vendor};
 
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashSet;
+
+use crate::ir::Name;
 use crate::semantics::Program;
 
 /// What the rules for the whole program start from.
@@ -28,6 +33,8 @@ pub struct ProgramFacts<'p> {
     pub callee_effects: dependence::CalleeEffects,
     device: OnceLock<device::DeviceGraph<'p>>,
     allocations: OnceLock<shapes::Allocations<'p>>,
+    call_sites: OnceLock<call_sites::CallSites<'p>>,
+    names: OnceLock<FxHashSet<Name>>,
 }
 
 impl<'p> ProgramFacts<'p> {
@@ -38,11 +45,22 @@ impl<'p> ProgramFacts<'p> {
             callee_effects: Default::default(),
             device: OnceLock::new(),
             allocations: OnceLock::new(),
+            call_sites: OnceLock::new(),
+            names: OnceLock::new(),
         }
     }
 
     pub fn device(&self) -> &device::DeviceGraph<'p> {
         self.device.get_or_init(|| device::DeviceGraph::new(self.program))
+    }
+
+    pub fn call_sites(&self) -> &call_sites::CallSites<'p> {
+        self.call_sites.get_or_init(|| call_sites::CallSites::new(self.program))
+    }
+
+    /// Every name that a declaration, a `use` or a statement has.
+    pub fn names(&self) -> &FxHashSet<Name> {
+        self.names.get_or_init(|| names::of(self.program))
     }
 
     pub fn allocations(&self) -> &shapes::Allocations<'p> {

@@ -81,7 +81,7 @@ impl<'p> UnitFacts<'p> {
 
     /// The races of the unit's device code, which are worked out once for all the rules.
     pub fn hazards(&self, program: &ProgramFacts) -> &[Hazard<'p>] {
-        self.hazards.get_or_init(|| dependence::hazards(self, &program.callee_effects))
+        self.hazards.get_or_init(|| dependence::hazards(self, program))
     }
 
     /// In source order.

@@ -82,6 +82,8 @@ pub struct Finding {
     pub fix: Option<Fix>,
     /// There is a path to it, but through a guard or an alias that is not understood. It is shown only if it is new.
     pub is_possible: bool,
+    /// A note on code that is right only by a compiler's guess. An edit that brings it most likely did not mean to.
+    pub warns_if_new: bool,
     /// For a finding about device data.
     pub origin: Option<Origin>,
     /// The findings that were merged or folded into this one, with itself as it was before; else empty.
@@ -187,6 +189,7 @@ impl Findings {
             help: None,
             fix: None,
             is_possible: false,
+            warns_if_new: false,
             origin: None,
             parts: Vec::new(),
         })

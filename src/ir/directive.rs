@@ -1,6 +1,6 @@
 //! OpenACC directives and their clauses.
 
-use super::Expr;
+use super::{Expr, Name};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -129,6 +129,8 @@ pub struct Directive {
     pub clauses: Vec<Clause>,
     /// A clause was left out, so what the directive does is not fully known.
     pub is_damaged: bool,
+    /// If all that was left out are clauses such as `present_cr(a)`, which may be macros: their arguments.
+    pub macro_arguments: Option<Vec<Expr>>,
 }
 
 impl DirectiveKind {
@@ -286,6 +288,16 @@ impl Directive {
     pub fn variables(&self) -> impl Iterator<Item = (&Clause, &Expr)> {
         let lists = self.clauses.iter().filter(|clause| clause.kind.takes_variables());
         lists.flat_map(|clause| clause.arguments.iter().map(move |item| (clause, item)))
+    }
+
+    /// Whether what was left out could say anything, about any variable.
+    pub fn is_unreadable(&self) -> bool {
+        self.is_damaged && self.macro_arguments.is_none()
+    }
+
+    /// Whether a clause that may be a macro names the variable.
+    pub fn has_macro_for(&self, name: Name) -> bool {
+        self.macro_arguments.iter().flatten().any(|argument| argument.mentions(name))
     }
 
     /// `none` or `present`, from the `default` clause.

@@ -43,6 +43,10 @@ pub enum Verdict {
     Invalid,
     /// Against the specification, but some compilers accept it.
     Tolerated,
+    /// A `data` region with no clause.
+    ClauselessData,
+    /// An `end loop` that ends no `loop`.
+    StrayEndLoop,
     /// Not OpenACC, but a word of NVIDIA's dialect.
     NvidiaExtension,
     /// Invalid, unless a word at the problem's span is a macro whose definition was not seen.

@@ -28,6 +28,10 @@ struct Open {
     crossed: bool,
     /// Only a part of a directive, whose text is of no use.
     fragment: bool,
+    /// The sentinel of a line with only a comment, since its last physical line.
+    bare: Option<Span>,
+    /// How many `#if`s were open at its first and at its last physical line.
+    depths: (usize, usize),
 }
 
 impl Open {
@@ -56,7 +60,7 @@ impl Open {
         }
         let fills_line = card.full && code == card.end;
         self.padded = !continues && !fills_line;
-        self.crossed = false;
+        (self.crossed, self.bare) = (false, None);
     }
 }
 
@@ -146,10 +150,17 @@ impl Assembler {
         if body.starts_with(b"!") || (!awaited && (body.is_empty() || card.glued)) {
             if follows && !card.glued {
                 self.directive.crossed = true;
+                self.directive.bare = Some(line.span(card.start..card.body));
             } else {
                 self.count_only(line, card);
             }
             return;
+        }
+        if is_acc && body.is_empty() && !card.marked {
+            self.report(Irregularity::BareEnd, line.span(card.start..card.body));
+        }
+        if is_acc && !awaited && self.is_other_ending(body) {
+            return self.add_inactive(line, card);
         }
         if is_acc && !awaited && self.goes_on_from_dead_branch(card) {
             self.inactive.fragment = true;
@@ -169,9 +180,18 @@ impl Assembler {
             }
             self.directive.start(card.kind, line, card, self.store.next_rank());
             self.directive.fragment = is_orphan;
+            self.directive.depths.0 = self.depth;
             self.excuses_orphan = is_orphan;
         }
+        self.directive.depths.1 = self.depth;
         self.directive.add(line, card);
+    }
+
+    /// Whether a line of clauses ends, under its own `#if`, a directive that the `#if` before it has ended too.
+    /// A build is then meant to take one of them.
+    fn is_other_ending(&self, body: &[u8]) -> bool {
+        let Open { depths: (first, last), crossed, .. } = self.directive;
+        self.directive.is(LineKind::Directive) && crossed && last.min(self.depth) > first && reads_as_clauses(body)
     }
 
     fn goes_on_from_dead_branch(&self, card: &Card) -> bool {
@@ -189,7 +209,8 @@ impl Assembler {
             let is_awaited = self.directive.is(LineKind::Directive) && self.directive.ampersand.is_some();
             self.close_inactive();
             self.inactive.start(LineKind::InactiveDirective, line, card, self.store.next_rank());
-            self.inactive.fragment = resumes || is_awaited || card.marked || card.glued;
+            let is_other_ending = self.is_other_ending(&line.text[card.body..card.end]);
+            self.inactive.fragment = resumes || is_awaited || is_other_ending || card.marked || card.glued;
             // A live directive that awaits its next line owns it.
             self.inactive_depth = if is_awaited { 0 } else { self.depth };
         }
@@ -264,8 +285,12 @@ impl Assembler {
 
     fn report_dangling(&mut self) {
         let Some(span) = self.directive.ampersand.take() else { return };
-        if self.directive.is(LineKind::Directive) && !self.directive.crossed && !self.directive.fragment {
-            self.report(Irregularity::DanglingContinuation, span);
+        if self.directive.is(LineKind::Directive) && !self.directive.fragment {
+            match self.directive.bare {
+                Some(bare) => self.report(Irregularity::BareEnd, bare),
+                None if !self.directive.crossed => self.report(Irregularity::DanglingContinuation, span),
+                None => {}
+            }
         }
         self.excuses_orphan = true;
     }

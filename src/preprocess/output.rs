@@ -80,6 +80,8 @@ pub enum Irregularity {
     Truncated { limit: u32 },
     /// A directive's trailing `&` that no directive line follows.
     DanglingContinuation,
+    /// The last line of a continued directive, which has nothing but its sentinel and perhaps a comment.
+    BareEnd,
     /// A continuation line with no continued directive before it.
     OrphanContinuation,
     /// A directive between the lines of a continued statement.

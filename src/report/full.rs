@@ -1,35 +1,71 @@
 //! Each finding with its source lines and the numbered steps that lead to it.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::{Error, Files};
 use codespan_reporting::term::{self, Config, termcolor::Ansi};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Report, is_unprintable, printable};
-use crate::diagnostic::{Finding, Severity};
+use super::summary::count;
+use super::{Report, concise, is_unprintable, printable};
+use crate::diagnostic::{Category, Finding, Severity};
 use crate::source::{FileId, Sources, Span};
 
+/// One finding takes at most so many lines.
+const SCREEN_LINES: usize = 40;
+/// The lines that a folded note names.
+const MOST_NAMED: usize = 5;
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let config = Config::default();
     let mut files = Shown { sources: report.sources, texts: FxHashMap::default() };
-    for finding in report.findings {
+    // The other notes were asked for, by `--show-possible` or by selecting their rules.
+    let is_brief = |finding: &&Finding| {
+        finding.severity == Severity::Note && !finding.is_possible && finding.category != Category::Performance
+    };
+    let (notes, others): (Vec<_>, Vec<_>) = report.gravest_first().into_iter().partition(is_brief);
+    for finding in others {
         for Span { file, .. } in finding.spans() {
             files.texts.entry(file).or_insert_with(|| shown_text(report.sources[file].bytes()));
         }
-        let diagnostic = files.diagnostic(finding);
-        let mut text = Vec::new();
-        let written = if report.has_color {
-            term::emit_to_write_style(&mut Ansi::new(&mut text), &config, &files, &diagnostic)
-        } else {
-            term::emit_to_io_write(&mut text, &config, &files, &diagnostic)
+        out.write_all(&files.within_a_screen(finding, report.has_color)?)?;
+    }
+    write_notes(report, &notes, out)
+}
+
+/// One line for the notes of one rule in one file.
+fn write_notes(report: &Report, notes: &[&Finding], out: &mut dyn Write) -> io::Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    notes.iter().for_each(|&note| groups.entry((note.span.file, note.rule)).or_default().push(note));
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|group| group[0].span);
+    for group in groups {
+        let mut lines: Vec<_> = group[1..].iter().map(|note| report.sources.line(note.span).to_string()).collect();
+        lines.dedup();
+        let noun = if lines.len() == 1 { "line" } else { "lines" };
+        if lines.len() > MOST_NAMED {
+            lines.splice(MOST_NAMED.., ["...".to_owned()]);
+        }
+        let rest = match group.len() - 1 {
+            0 => String::new(),
+            more => format!(" (and {more} more, at {noun} {})", lines.join(", ")),
         };
-        written.map_err(io::Error::other)?;
-        out.write_all(&text)?;
+        writeln!(out, "{}{rest}", concise::line(report, group[0]))?;
     }
     Ok(())
+}
+
+/// The positions of a finding's steps, the most telling first: the two ends of the path, then the findings folded in.
+fn by_importance(finding: &Finding) -> Vec<usize> {
+    let folded: FxHashSet<_> = finding.parts.iter().skip(1).map(|part| part.span).collect();
+    let (mut path, others): (Vec<_>, Vec<_>) =
+        (0..finding.steps.len()).partition(|&at| !folded.contains(&finding.steps[at].span));
+    let (first, last) = (path.first().copied().unwrap_or(0), path.last().copied().unwrap_or(0));
+    path.sort_by_key(|at| (at - first).min(last - at));
+    path.extend(others);
+    path
 }
 
 /// `bytes` as printable text of the same length, so that spans still fit it.
@@ -56,13 +92,37 @@ struct Shown<'a> {
 }
 
 impl Shown<'_> {
-    fn diagnostic(&self, finding: &Finding) -> Diagnostic<FileId> {
+    /// Leaves out steps until the rest fit.
+    fn within_a_screen(&self, finding: &Finding, has_color: bool) -> io::Result<Vec<u8>> {
+        let (config, mut kept) = (Config::default(), by_importance(finding));
+        kept.truncate(SCREEN_LINES / 2);
+        loop {
+            let (diagnostic, mut text) = (self.diagnostic(finding, &kept), Vec::new());
+            let written = if has_color {
+                term::emit_to_write_style(&mut Ansi::new(&mut text), &config, self, &diagnostic)
+            } else {
+                term::emit_to_io_write(&mut text, &config, self, &diagnostic)
+            };
+            written.map_err(io::Error::other)?;
+            if memchr::memchr_iter(b'\n', &text).count() <= SCREEN_LINES || kept.pop().is_none() {
+                return Ok(text);
+            }
+        }
+    }
+
+    fn diagnostic(&self, finding: &Finding, kept: &[usize]) -> Diagnostic<FileId> {
         let primary = Label::primary(finding.span.file, self.range(finding.span));
         let primary = primary.with_message(printable(finding.label.as_deref().unwrap_or_default()));
-        let steps = finding.steps.iter().enumerate().map(|(index, step)| {
+        let steps = finding.steps.iter().enumerate().filter(|(index, _)| kept.contains(index)).map(|(index, step)| {
             let number = if finding.steps.len() > 1 { format!("{}. ", index + 1) } else { String::new() };
             let label = Label::secondary(step.span.file, self.range(self.first_line(step.span)));
             label.with_message(number + &printable(&step.message))
+        });
+        let left_out = (kept.len() < finding.steps.len()).then(|| {
+            format!(
+                "{} not shown; the `html` and `json` formats have all",
+                count(finding.steps.len() - kept.len(), "step")
+            )
         });
         let help = finding.help.iter().map(|help| format!("help: {}", printable(help)));
         let fix = finding
@@ -78,7 +138,7 @@ impl Shown<'_> {
             .with_code(finding.rule)
             .with_message(printable(&finding.message))
             .with_labels(std::iter::once(primary).chain(steps).collect())
-            .with_notes(help.chain(fix).collect())
+            .with_notes(left_out.into_iter().chain(help).chain(fix).collect())
     }
 
     fn first_line(&self, span: Span) -> Span {

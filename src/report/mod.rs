@@ -55,6 +55,13 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
+    /// The order for a terminal.
+    fn gravest_first(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings
+    }
+
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Full => full::write(self, out),

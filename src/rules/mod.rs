@@ -25,6 +25,7 @@ mod lifetime;
 mod meta;
 mod performance;
 mod placement;
+mod portability;
 mod queues;
 mod race;
 mod run;

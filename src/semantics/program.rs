@@ -101,6 +101,13 @@ impl<'p> Program<'p> {
         (0..self.units.len() as u32).map(|index| self.scope(UnitId(index)))
     }
 
+    /// The units of one file.
+    pub fn scopes_of(&'p self, file: &File) -> impl Iterator<Item = Scope<'p>> + use<'p> {
+        let start = self.units.partition_point(|entry| entry.file.id < file.id);
+        let end = self.units.partition_point(|entry| entry.file.id <= file.id);
+        (start..end).map(|index| self.scope(UnitId(index as u32)))
+    }
+
     /// The parsed form of a file that is checked in its own right, not only included.
     pub fn file(&self, id: FileId) -> Option<&'p File> {
         self.files.binary_search_by_key(&id, |file| file.id).ok().map(|index| &*self.files[index])

@@ -3,7 +3,7 @@
 use super::statement::Association;
 use crate::ir::{
     Block, Branch, Case, ClauseKind, Construct, Directive, DirectiveKind, If, IfKind, Name, Problem, ProblemKind, Stmt,
-    StmtKind, without_room,
+    StmtKind, Verdict, without_room,
 };
 use crate::source::Span;
 
@@ -17,7 +17,7 @@ struct Frame {
     outer_renames: usize,
     /// What a SELECT TYPE selects.
     selector: Option<Association>,
-    /// A region whose end directive came while a construct inside it was still open.
+    /// A region that ends with the construct that is open inside it, as when its end directive came too soon.
     is_overdue: bool,
     is_offloaded: bool,
 }
@@ -42,6 +42,8 @@ pub struct Body {
     pub problems: Vec<Problem>,
     /// Regions already reported as unclosed, whose end directive may still turn up.
     abandoned: Vec<DirectiveKind>,
+    /// Stands in for a combined construct that other directives have parted from its loop.
+    stranded: Option<Directive>,
     /// The nesting was guessed at, so a region that seems unmatched may not be.
     pub is_unreliable: bool,
 }
@@ -120,6 +122,7 @@ impl Body {
 
     pub fn push(&mut self, stmt: Stmt) {
         self.settle(Some(&stmt));
+        self.stranded.take_if(|_| stmt.directive().is_none());
         let (label, span) = (stmt.label, stmt.span);
         let is_offloaded = self.takes_offload(&stmt);
         self.leading_opaque += usize::from(matches!(stmt.kind, StmtKind::Opaque(_)) && self.is_empty());
@@ -175,12 +178,23 @@ impl Body {
             return;
         };
         self.abandoned.push(kind);
+        if let Some(kind) = kind.compute() {
+            let (clauses, directive) = (Vec::new(), construct.directive.clone());
+            self.stranded = Some(Directive { kind, clauses, is_damaged: true, macro_arguments: None, ..directive });
+        }
         self.current().push(Stmt { kind: StmtKind::Directive(Box::new(construct.directive)), span, label: None });
         self.current().extend(body);
     }
 
     pub fn open(&mut self, stmt: Stmt, last_label: Option<u32>, selector: Option<Association>) {
         self.settle(Some(&stmt));
+        let kind = stmt.directive().map(|directive| directive.kind);
+        let stranded = self.stranded.take_if(|_| kind != Some(DirectiveKind::Atomic));
+        // The loop was meant for the device, and as host code it would bring faults of its own.
+        if let Some(directive) = stranded.filter(|_| stmt.as_loop().is_some() || kind == Some(DirectiveKind::Loop)) {
+            self.directive(directive);
+            self.frames.last_mut().expect("the region is open").is_overdue = true;
+        }
         let is_offloaded = self.takes_offload(&stmt);
         let outer_renames = self.renames.len();
         self.frames.push(Frame {
@@ -226,6 +240,7 @@ impl Body {
 
     fn unwind(&mut self, depth: usize, cause: Span) {
         self.settle(None);
+        self.stranded = None;
         while self.frames.len() > depth {
             let Some(frame) = self.frames.last_mut() else { return };
             let StmtKind::Construct(construct) = &mut frame.stmt.kind else {
@@ -240,7 +255,7 @@ impl Body {
             if !ends_with_block {
                 let directive = &mut construct.directive;
                 let name = directive.kind.spelling();
-                directive.is_damaged = true;
+                (directive.is_damaged, directive.macro_arguments) = (true, None);
                 self.abandoned.push(directive.kind);
                 self.problems.push(Problem {
                     related: Some((cause, format!("`end {name}` must come before this"))),
@@ -316,6 +331,7 @@ impl Body {
 
     pub fn end_directive(&mut self, kind: DirectiveKind, span: Span) {
         self.settle(None);
+        self.stranded = None;
         let closes_top = self.frames.last().and_then(Frame::directive).is_some_and(|open| open.kind == kind);
         if closes_top {
             return self.close(Some(span));
@@ -343,11 +359,9 @@ impl Body {
                 self.problems.push(Problem { related, ..Problem::new(ProblemKind::UnmatchedEnd, span, message) });
                 self.close(Some(span));
             } else {
-                self.problems.push(Problem::new(
-                    ProblemKind::UnmatchedEnd,
-                    span,
-                    format!("`end {name}` has no `{name}` to end"),
-                ));
+                let verdict = if kind == DirectiveKind::Loop { Verdict::StrayEndLoop } else { Verdict::Invalid };
+                let message = format!("`end {name}` has no `{name}` to end");
+                self.problems.push(Problem { verdict, ..Problem::new(ProblemKind::UnmatchedEnd, span, message) });
             }
             return;
         };

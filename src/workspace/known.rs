@@ -26,8 +26,11 @@ impl Known {
             summary.known_findings += history.remove_known(project, findings).known;
         }
         for mut finding in std::mem::take(findings) {
+            let is_new = self.baseline.iter().chain(&self.history).any(|old| old.records_possible(finding.rule));
+            if finding.warns_if_new && is_new {
+                finding.severity = finding.severity.max(Severity::Warning);
+            }
             if finding.is_possible {
-                let is_new = self.baseline.iter().chain(&self.history).any(|old| old.records_possible(finding.rule));
                 if !is_new && !self.shows_possible {
                     possible.push(finding);
                     continue;

@@ -86,6 +86,23 @@ fn a_version_1_baseline_hides_what_it_hid_and_is_rewritten_whole() {
 }
 
 #[test]
+fn a_reduction_that_an_edit_leaves_to_the_compiler_fails_the_run() {
+    let with = |clause| {
+        format!(
+            "subroutine s(a, t)\nreal a(9)\n!$acc kernels loop independent {clause}\ndo i = 1, 9\nt = t + a(i)\nend do\nend\n"
+        )
+    };
+    let tree = Tree::new(&[("a.f90", &with("reduction(+:t)"))]);
+    let check = |flags: &[&str]| tree.check(&[&["--compiler", "nvfortran"], flags].concat());
+    check(&["--write-baseline", "known.json"]);
+    tree.write("a.f90", with(""));
+    assert_eq!(check(&[]).places(), ["a.f90:5 note missing-reduction"]);
+    assert_eq!(check(&["--baseline", "known.json"]).places(), ["a.f90:5 warning missing-reduction"]);
+    check(&["--write-baseline", "known.json"]);
+    assert_eq!(check(&["--baseline", "known.json"]).code, 0);
+}
+
+#[test]
 fn git_since_compares_with_the_branch_point() {
     let tree = committed(Tree::new(&[("a.f90", FAULTY), ("b.f90", CLEAN)]));
     let like_fault = FAULTY.replace("faulty", "other").replace("frobnicate", "twiddle");

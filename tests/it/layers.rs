@@ -7,13 +7,14 @@ use regex::Regex;
 use crate::support::repository;
 
 /// Each may use those before it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "source",
     "preprocess",
     "ir",
     "syntax",
     "semantics",
     "analysis",
+    "policy",
     "diagnostic",
     "rules",
     "workspace",

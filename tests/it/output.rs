@@ -40,6 +40,33 @@ fn full_shows_the_line_and_nothing_that_a_terminal_would_act_on() {
 }
 
 #[test]
+fn a_terminal_gets_errors_first_and_one_line_for_like_notes() {
+    let notes = "subroutine n(a)\n".to_owned() + &"!$acc wait(1) async_cr(a)\n".repeat(3) + "end\n";
+    let tree = Tree::new(&[("a.f90", &notes), ("b.f90", "subroutine w\n!acc wait\nend\n"), ("c.f90", FAULTY)]);
+    let concise = written(&tree, "concise").stdout;
+    assert_eq!(concise.lines().map(|line| &line[..1]).collect::<String>(), "cbaaa", "{concise}");
+    let full = written(&tree, "full").stdout;
+    let last = full.lines().last().unwrap();
+    assert!(full.starts_with("error[") && full.matches("note[").count() == 1, "{full}");
+    assert!(last.starts_with("a.f90:2:15: note[") && last.ends_with("(and 2 more, at lines 3, 4)"), "{full}");
+}
+
+#[test]
+fn a_long_path_loses_its_middle_to_fit_a_screen() {
+    let tree = Tree::new(&[("main.f90", "!$acc serial\ncall s0\n!$acc end serial\nend\n")]);
+    for depth in 0..11 {
+        let last = if depth < 10 { format!("call s{}", depth + 1) } else { "if (x > 0) stop".to_owned() };
+        tree.write(&format!("s{depth}.f90"), format!("subroutine s{depth}\n!$acc routine seq\n{last}\nend\n"));
+    }
+    let text = tree.run(&["check", "--select", "device-stop"]).stdout;
+    assert!(text.lines().count() <= 40 && text.contains("steps not shown"), "{text}");
+    assert!(
+        text.contains("1. device code starts") && text.contains("12. calls `s10`") && !text.contains("`s5`"),
+        "{text}"
+    );
+}
+
+#[test]
 fn colour_is_for_those_who_ask() {
     let tree = Tree::new(&[("a.f90", FAULTY)]);
     let has_colour = |names: &[&str]| {

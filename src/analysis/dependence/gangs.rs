@@ -67,7 +67,14 @@ pub fn conflict<'p>(model: &Model<'p>, group: &[usize]) -> Option<Hazard<'p>> {
                 Runner::Loop(partition) => partition.indices.first().map(|index| (partition.span, index.name)),
                 _ => model.construct.map(|construct| (construct.span, write.path[0])).filter(|_| is_redundant),
             };
-            Some(Hazard { kind, site: Site::of(site), other: Some(Site::of(other)), around, is_certain: false })
+            Some(Hazard {
+                kind,
+                site: Site::of(site),
+                other: Some(Site::of(other)),
+                around,
+                is_certain: false,
+                is_dormant: false,
+            })
         })
     })
 }

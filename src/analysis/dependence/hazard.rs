@@ -30,6 +30,8 @@ pub struct Hazard<'p> {
     pub around: Option<(Span, Name)>,
     /// It happens whenever the loop has two iterations.
     pub is_certain: bool,
+    /// It is in a device routine that only the host calls.
+    pub is_dormant: bool,
 }
 
 pub enum Kind<'p> {
@@ -58,7 +60,7 @@ pub enum Kind<'p> {
 pub struct Reduction<'p> {
     pub operator: ReductionOperator,
     pub is_scalar: bool,
-    /// It has a form that nvfortran recognises unaided.
+    /// It has a form that nvfortran recognises unaided, and no clause of the loop was meant for it.
     pub is_inferable: bool,
     /// The directives that need the clause; none if a clause cannot express it.
     pub loops: Vec<&'p Directive>,

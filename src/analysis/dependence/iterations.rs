@@ -74,7 +74,7 @@ impl<'m, 'p> Inside<'m, 'p> {
             && write.home.sharing == Sharing::Shared
             && !matches!(write.origin, Origin::Callee(_));
         let around = Some((self.partition.span, index.name));
-        Hazard { kind, site: Site::of(write), other: other.map(Site::of), around, is_certain }
+        Hazard { kind, site: Site::of(write), other: other.map(Site::of), around, is_certain, is_dormant: false }
     }
 
     fn conflict(&self, at: usize) -> Option<Hazard<'p>> {
@@ -232,7 +232,9 @@ impl<'m, 'p> Inside<'m, 'p> {
         let reduction = Reduction {
             operator,
             is_scalar: write.is_scalar,
-            is_inferable: write.is_scalar
+            is_inferable: is_plain
+                && !matches!(write.origin, Origin::Callee(_))
+                && !spanned.iter().any(Inside::has_idle_reduction)
                 && write.source.zip(write.expr).is_none_or(|(source, own)| source.any(&mut |it| it == own)),
             loops: directives.filter(|_| is_plain && !is_too_late).unwrap_or_default(),
             is_too_late,
@@ -252,6 +254,14 @@ impl<'m, 'p> Inside<'m, 'p> {
         };
         let hazard = self.hazard(Kind::Reduction(reduction), write, index, None);
         Hazard { is_certain: hazard.is_certain && !write.is_scalar, ..hazard }
+    }
+
+    /// Whether the loop's directive has a reduction of something that the loop never sets: a slip for another name.
+    fn has_idle_reduction(&self) -> bool {
+        let accesses = &self.model.accesses[self.partition.accesses.clone()];
+        let is_set = |name| accesses.iter().any(|access| access.mode != Mode::Read && access.path[0] == name);
+        let mut items = self.partition.directive.into_iter().flat_map(|directive| directive.variables());
+        items.any(|(clause, item)| clause.operator.is_some() && item.as_name().is_some_and(|name| !is_set(name)))
     }
 
     fn scratch(&self, write: &Access<'p>, is_reduced: bool) -> Scratch<'p> {

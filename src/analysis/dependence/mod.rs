@@ -5,6 +5,8 @@
 
 mod accesses;
 mod choices;
+mod concurrent;
+mod dormant;
 mod effects;
 mod gangs;
 mod hazard;
@@ -20,6 +22,7 @@ mod updates;
 mod values;
 mod walk;
 
+pub use concurrent::concurrent_hazards;
 pub use effects::CalleeEffects;
 pub use hazard::{Hazard, Kind, Site};
 pub use liveness::Fate;
@@ -28,9 +31,9 @@ pub use strides::strides;
 
 use rustc_hash::FxHashSet;
 
-use super::{Region, UnitFacts, nest_depth};
+use super::{ProgramFacts, Region, UnitFacts, nest_depth};
 use crate::ir::{Attributes, ClauseKind, DirectiveKind, Loop, Name};
-use crate::semantics::Scope;
+use crate::semantics::{Entity, Scope};
 use liveness::Liveness;
 use model::Model;
 use walk::Walker;
@@ -40,8 +43,8 @@ const MAX_WRITES: usize = 64;
 const MAX_PARTNERS: usize = 256;
 
 /// At most one for each variable of a compute construct.
-pub fn hazards<'p>(unit: &UnitFacts<'p>, effects: &CalleeEffects) -> Vec<Hazard<'p>> {
-    let scope = unit.scope;
+pub fn hazards<'p>(unit: &UnitFacts<'p>, program: &ProgramFacts) -> Vec<Hazard<'p>> {
+    let (scope, effects) = (unit.scope, &program.callee_effects);
     let is_sound =
         |region: &Region| is_understood(*region, scope) && region.inside().all(|it| is_understood(it, scope));
     let mut found = Vec::new();
@@ -54,11 +57,20 @@ pub fn hazards<'p>(unit: &UnitFacts<'p>, effects: &CalleeEffects) -> Vec<Hazard<
         let model = Walker::of_procedure(scope, effects, effects::CALL_DEPTH);
         found.extend(candidates(&model).into_iter().map(|hazard| (None, hazard)));
     }
-    found.retain(|(kernel, _)| {
-        kernel.is_none_or(|it| !super::refusal::is_refused(it.directive(), &scope.unit().body, scope))
+    found.retain(|(kernel, hazard)| {
+        let related = kernel.iter().flat_map(|it| it.enclosing().chain([*it]).chain(it.inside()));
+        let mut related = related.chain(unit.loops().filter(|_| kernel.is_none()));
+        !related.any(|it| it.directive().has_macro_for(hazard.site.name))
+            && kernel.is_none_or(|it| {
+                !super::refusal::is_refused(it.directive(), &scope.unit().body, scope)
+                    && !dormant::is_ruled_out(it.stmt(), scope)
+            })
     });
-    if found.is_empty() {
+    if found.is_empty() || dormant::is_never_called(scope, program) {
         return Vec::new();
+    }
+    if found[0].0.is_none() && dormant::is_only_called_on_host(scope, program) {
+        found.iter_mut().for_each(|(_, hazard)| hazard.is_dormant = true);
     }
     let liveness = Liveness::new(scope, &found.iter().map(|(_, hazard)| hazard.site.name).collect());
     let mut seen = FxHashSet::default();
@@ -81,7 +93,7 @@ pub fn hazards<'p>(unit: &UnitFacts<'p>, effects: &CalleeEffects) -> Vec<Hazard<
 
 /// Whether it is clear what a directive makes private and which loops it spreads. If not, another rule says so.
 fn is_understood(region: Region, scope: Scope) -> bool {
-    if region.directive().is_damaged {
+    if region.directive().is_unreadable() {
         // No clause of `kernels` makes a copy, so its loops mean the same wherever it was meant to end.
         return region.kind() == DirectiveKind::Kernels && !region.inside().any(|it| it.kind().is_compute());
     }
@@ -146,6 +158,14 @@ fn confirm<'p>(
     let is_own = is_own(scope, name);
     match &mut hazard.kind {
         Kind::Lost(_) if matches!(fate, Fate::Dead | Fate::Unknown) => return None,
+        // Missing code may declare it, as an array or for the device.
+        Kind::Lost(lost)
+            if lost.clause.is_none()
+                && scope.variable(name).is_none()
+                && !matches!(scope.lookup(name), Entity::Undeclared) =>
+        {
+            return None;
+        }
         // Callers often lend work space as an `intent(out)` array.
         Kind::Lost(lost) if !lost.is_scalar && fate == Fate::Returned => return None,
         // A list of all that a procedure writes may take in its work space.

@@ -116,6 +116,8 @@ pub struct Index {
     pub name: Name,
     pub term: TermId,
     pub bit: Varies,
+    /// As written, so it need not be a number.
+    pub step: Option<Linear>,
 }
 
 /// The loops that one directive applies to, or a DO CONCURRENT that needs none.

@@ -108,7 +108,7 @@ pub fn carried(terms: &Terms, partition: &Partition, write: &Access, other: &Acc
                 && !moved.meets(index.bit)
                 && is_only_use(own)
                 && is_only_use(theirs)
-                && meet_apart(terms, partition, index.term, own, theirs)
+                && (meet_apart(terms, partition, index.term, own, theirs) || are_steps_apart(index, own, theirs))
         });
         moved |= index.map_or(Varies::NEVER, |index| index.bit);
         settled.push(index.is_some());
@@ -119,6 +119,14 @@ pub fn carried(terms: &Terms, partition: &Partition, write: &Access, other: &Acc
     };
     let rest_agrees = pairs().zip(settled).all(|(pair, is_settled)| is_settled || agrees(pair));
     (moved != Varies::NEVER && rest_agrees).then_some(moved)
+}
+
+/// Whether two subscripts differ by a few steps of a loop whose step is not a number, as `k` and `k - step` do.
+fn are_steps_apart(index: &Index, own: &Linear, theirs: &Linear) -> bool {
+    let Some(step) = index.step.as_ref().filter(|step| step.as_number().is_none()) else { return false };
+    let factor = own.coefficient(index.term);
+    let meets_after = |count: i64| own.clone().plus(count.wrapping_mul(factor), step) == *theirs;
+    factor != 0 && (1..=NEAR).any(|count| meets_after(count) || meets_after(-count))
 }
 
 /// Whether two subscripts are equal for two different values of `index`.

@@ -45,12 +45,13 @@ pub fn unset_read<'p>(model: &Model<'p>, group: &[usize]) -> Option<Hazard<'p>> 
         other: None,
         around: None,
         is_certain,
+        is_dormant: false,
     })
 }
 
 /// An update of a reduction's copy, if none uses the clause's operator.
 pub fn other_operator<'p>(model: &Model<'p>, group: &[usize]) -> Option<Hazard<'p>> {
-    use ReductionOperator::{Add, Max, Min, Multiply};
+    use ReductionOperator::{Add, And, BitAnd, BitOr, Max, Min, Multiply, Or};
     let home = model.accesses[group[0]].home;
     let (clause, item) = home.clause.filter(|_| home.sharing == Sharing::Reduction)?;
     let mut writes = group.iter().map(|&at| &model.accesses[at]).filter(|access| access.mode != Mode::Read);
@@ -58,9 +59,11 @@ pub fn other_operator<'p>(model: &Model<'p>, group: &[usize]) -> Option<Hazard<'
     let (declared, used) = (clause.operator?, write.update?.operator);
     let is_clash = match (declared, used) {
         (Min, Max) | (Max, Min) | (Add, Multiply) | (Multiply, Add) => true,
+        (And, Or) | (Or, And) | (BitAnd, BitOr) | (BitOr, BitAnd) => true,
         // An integer that only says whether something happened works with either.
         (Add | Multiply, Min | Max) | (Min | Max, Add | Multiply) => {
-            model.scope.variable(write.path[0])?.class() == Class::Real
+            let name = write.path[0];
+            model.scope.variable(name).map_or_else(|| model.scope.implicit_class(name), Var::class) == Class::Real
         }
         _ => false,
     };
@@ -70,6 +73,7 @@ pub fn other_operator<'p>(model: &Model<'p>, group: &[usize]) -> Option<Hazard<'
         other: None,
         around: None,
         is_certain: false,
+        is_dormant: false,
     })
 }
 
@@ -88,5 +92,12 @@ pub fn lost_write<'p>(model: &Model<'p>, group: &[usize]) -> Option<Hazard<'p>> 
     }
     let clause = write.home.clause.map(|(clause, item)| (clause.kind, item.span));
     let lost = Lost { construct: model.construct?, clause, is_scalar: write.is_scalar, fate: Fate::Unknown };
-    Some(Hazard { kind: Kind::Lost(lost), site: Site::of(write), other: None, around: None, is_certain: false })
+    Some(Hazard {
+        kind: Kind::Lost(lost),
+        site: Site::of(write),
+        other: None,
+        around: None,
+        is_certain: false,
+        is_dormant: false,
+    })
 }

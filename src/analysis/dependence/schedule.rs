@@ -33,6 +33,9 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// A DO CONCURRENT on its own, whose iterations may all run at once.
+    pub const CONCURRENT: Self = Self { is_kernels: false, has_gangs: false, has_lanes: true };
+
     pub fn of_construct(directive: &Directive, scope: Scope) -> Self {
         let is_one = |kind| {
             directive.clause(kind).is_some_and(|size| size.arguments.iter().all(|n| scope.constant(n) == Some(1)))

@@ -3,7 +3,7 @@
 use super::linear::{Linear, Sweep, Term, Varies};
 use super::model::{Home, Mode, Sharing};
 use super::walk::Walker;
-use crate::ir::{Attributes, Directive, DirectiveKind, Expr, ExprKind, Name, Operator, Reference};
+use crate::ir::{Attributes, BaseType, Directive, DirectiveKind, Expr, ExprKind, Name, Operator, Reference};
 use crate::semantics::{Callee, Class, Entity, Intrinsic, Var, intrinsic};
 
 /// What is known of a variable that the code has assigned.
@@ -29,6 +29,13 @@ pub struct Meaning<'p> {
     pub home: Home<'p>,
 }
 
+fn is_untyped_scalar(variable: Var) -> bool {
+    variable.ty.base == BaseType::Implicit
+        && variable.selector.is_none()
+        && variable.shape.is_none()
+        && !variable.is_indirect()
+}
+
 impl<'p> Walker<'_, 'p> {
     pub fn meaning(&mut self, name: Name) -> Meaning<'p> {
         if let Some(&known) = self.meanings.get(&name) {
@@ -40,7 +47,12 @@ impl<'p> Walker<'_, 'p> {
             Entity::Undeclared => (None, scope.implicit_class(name)),
             _ => (None, Class::Unknown),
         };
-        let is_scalar = variable.map_or(matches!(class, Class::Integer | Class::Real), Var::is_plain_scalar);
+        let is_scalar = match variable {
+            // Its declaration is missing, and nothing here shows it to be more than a scalar.
+            _ if class == Class::Unknown && variable.is_none_or(is_untyped_scalar) => !self.compound.contains(&name),
+            Some(variable) => variable.is_plain_scalar(),
+            None => matches!(class, Class::Integer | Class::Real),
+        };
         let position = scope.dummies().iter().position(|&dummy| dummy == name);
         let meaning = Meaning {
             variable,

@@ -12,7 +12,7 @@ use super::values::{Meaning, Value};
 use crate::analysis::{Level, Region, nest_depth};
 use crate::ir::{
     Assignment, Block, ClauseKind, Construct, Counter, Directive, DirectiveKind, Expr, Loop, LoopControl, Name, Stmt,
-    StmtKind,
+    StmtKind, walk_exprs,
 };
 use crate::semantics::Scope;
 use crate::source::Span;
@@ -28,6 +28,8 @@ pub struct Walker<'a, 'p> {
     pub changed: FxHashSet<Name>,
     /// The last name of each thing that it may change: a whole variable, or a component.
     pub replaced: FxHashSet<Name>,
+    /// The names that have subscripts or components somewhere in the code.
+    pub compound: FxHashSet<Name>,
     /// Whether reads of variables that are neither changed nor private are recorded too.
     pub records_all: bool,
     pub meanings: FxHashMap<Name, Meaning<'p>>,
@@ -72,6 +74,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             enclosing: Vec::new(),
             changed: FxHashSet::default(),
             replaced: FxHashSet::default(),
+            compound: FxHashSet::default(),
             records_all: false,
             meanings: FxHashMap::default(),
             values: FxHashMap::default(),
@@ -87,6 +90,9 @@ impl<'a, 'p> Walker<'a, 'p> {
             collapsing: None,
             jumps: None,
         };
+        walk_exprs(body, &mut |expr| {
+            walker.compound.extend(expr.as_reference().filter(|it| !it.is_bare()).map(|it| it.name))
+        });
         walker.changed = walker.changed_in(body).into_iter().collect();
         walker
     }
@@ -113,6 +119,12 @@ impl<'a, 'p> Walker<'a, 'p> {
         let mut walker = Self::new(scope, Launch::of_procedure(scope), effects, call_depth, body);
         walker.records_all = true;
         walker.statements(body);
+        walker.model
+    }
+
+    pub fn of_concurrent(stmt: &'p Stmt, scope: Scope<'p>, effects: &'a CalleeEffects) -> Model<'p> {
+        let mut walker = Self::new(scope, Launch::CONCURRENT, effects, CALL_DEPTH, std::slice::from_ref(stmt));
+        walker.statement(stmt);
         walker.model
     }
 
@@ -317,6 +329,8 @@ impl<'a, 'p> Walker<'a, 'p> {
             .iter()
             .map(|counter| self.sweep(counter, collapsing.map(|(partition, _)| partition)))
             .collect();
+        let steps: Vec<_> =
+            repeated.counters().iter().map(|it| it.step.as_ref().map(|step| self.value(step))).collect();
         let start = self.model.accesses.len();
         // The outermost bounds are worked out before any iteration runs.
         let entered = collapsing.map(|(partition, _)| &mut self.model.partitions[partition]);
@@ -330,12 +344,12 @@ impl<'a, 'p> Walker<'a, 'p> {
         self.depth += sweeps.len().max(1);
         let changed = self.changed_in(&repeated.body);
         changed.iter().for_each(|&name| self.forget(name, Varies::NEVER));
-        for ((counter, sweep), depth) in repeated.counters().iter().zip(sweeps).zip(depth..) {
+        for (((counter, sweep), step), depth) in repeated.counters().iter().zip(sweeps).zip(steps).zip(depth..) {
             let bit = Varies::with_loop(depth);
             let term = self.model.terms.intern(Term::Index { sweep, depth, serial: own }, bit);
             self.set_index(counter, Value { exact: Linear::of(term), source: self.model.terms.term_varies(term) });
             if let Some((partition, _)) = collapsing {
-                self.model.partitions[partition].indices.push(Index { name: counter.index, term, bit });
+                self.model.partitions[partition].indices.push(Index { name: counter.index, term, bit, step });
             }
         }
         self.collapsing = collapsing.filter(|&(_, left)| left > 1).map(|(partition, left)| (partition, left - 1));

@@ -1,9 +1,10 @@
+use super::temporaries::{self, is_open_array};
 use crate::analysis::ProgramFacts;
 use crate::analysis::device::{DeviceCall, DeviceCode, DeviceGraph};
 use crate::analysis::shapes::{has_run_time_size, run_time_bound};
 use crate::diagnostic::Findings;
 use crate::ir::{Attributes, Expr, StmtKind};
-use crate::semantics::{Scope, Var};
+use crate::semantics::{Callee, Intrinsic, Scope, Var, intrinsic};
 
 const COST: &str = "each thread takes it from the device heap, which is small and slow";
 
@@ -19,6 +20,9 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
             let finding = findings.warn(actual.span, message).label(COST).reached(graph, code);
             finding.symbol = actual.as_reference().map(|reference| reference.symbol());
             finding.help("pass a contiguous array, or copy the values into a private array of constant size");
+        } else if let Some((expr, what)) = temporaries::first(code) {
+            let finding = findings.warn(expr.span, format!("{what} needs a temporary of run-time size")).label(COST);
+            finding.reached(graph, code).help("write it element by element, or give its operands a constant size");
         }
     }
 }
@@ -72,24 +76,21 @@ fn temporary<'p>(scope: Scope<'p>, call: &DeviceCall<'p>) -> Option<Expr> {
     let mut passed =
         actuals.into_iter().enumerate().filter_map(|(at, actual)| Some((target.procedure.dummy(at)?, actual?)));
     let needs_copy = |dummy: Var, actual: &Expr| match actual.as_reference() {
+        // An elemental function of an array.
+        Some(call) if matches!(scope.function_at(call), Some(Callee::Intrinsic(name)) if intrinsic(name) == Some(Intrinsic::Elemental)) => {
+            call.arguments().any(|operand| is_open_array(scope, operand))
+        }
+        // A vector subscript, as in `a(list)`.
+        Some(part) if scope.leaf(actual).is_some() && part.arguments().any(|it| has_run_time_size(scope, it)) => true,
         Some(reference) => {
             let is_strided = reference.last().arguments.is_some_and(|subscripts| is_strided(scope, subscripts));
             is_strided
                 && (dummy.has_explicit_shape() || dummy.is(Attributes::CONTIGUOUS))
                 && has_run_time_size(scope, actual)
         }
-        None => has_operand_of_run_time_size(scope, actual),
+        None => is_open_array(scope, actual),
     };
     passed.find(|(dummy, actual)| dummy.shape.is_some() && needs_copy(*dummy, actual)).map(|(_, it)| it.into_owned())
-}
-
-fn has_operand_of_run_time_size(scope: Scope, expr: &Expr) -> bool {
-    if expr.as_reference().is_some() {
-        return has_run_time_size(scope, expr);
-    }
-    let mut found = false;
-    expr.for_each_child(|operand| found = found || has_operand_of_run_time_size(scope, operand));
-    found
 }
 
 /// A section such as `a(i, :)` or `a(::2)`.

@@ -1,7 +1,10 @@
 use crate::analysis::ProgramFacts;
 use crate::diagnostic::Findings;
 use crate::ir::{Io, StmtKind};
+use crate::policy::portability::Extension;
 use crate::semantics::{Class, Scope};
+
+const TO_FILE: &str = "a write to a file";
 
 /// Reports input and output in device code: once for each kernel or procedure, by its worst statement.
 pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
@@ -19,6 +22,12 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
                 finding.step(span, "and here");
             }
             finding.help("device code can only `print *` simple values; move this to the host");
+            if statements
+                .iter()
+                .all(|(_, io)| obstacle(code.scope, io).is_none_or(|what| what == TO_FILE) && io.is_list_directed)
+            {
+                finding.unless_accepted(Extension::ListOutputToUnit, facts.target);
+            }
         } else if let Some(&(span, _)) = statements.first() {
             findings
                 .note(span, "output from device code")
@@ -37,5 +46,5 @@ fn obstacle(scope: Scope, io: &Io) -> Option<String> {
         return Some("a write to a character variable".into());
     }
     let is_file = io.unit.as_ref().and_then(|unit| scope.constant(unit)).is_some_and(|unit| !matches!(unit, 0 | 6));
-    if is_file { Some("a write to a file".into()) } else { (!io.is_list_directed).then(|| "formatted output".into()) }
+    if is_file { Some(TO_FILE.into()) } else { (!io.is_list_directed).then(|| "formatted output".into()) }
 }

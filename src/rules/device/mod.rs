@@ -1,5 +1,6 @@
 //! What device code cannot do, or does badly.
 
+mod absent_optional;
 mod allocation;
 mod chain;
 mod io;
@@ -9,6 +10,7 @@ mod polymorphism;
 mod routine_level_mismatch;
 mod scalar_pointer;
 mod stop;
+mod temporaries;
 
 use super::Rule;
 
@@ -20,5 +22,6 @@ pub const RULES: &[Rule] = &[
     rule!("device-io", Device, Program(io::check)),
     rule!("device-allocation", Device, Program(allocation::check)),
     rule!("device-polymorphism", Device, Program(polymorphism::check)),
+    rule!("absent-optional", Device, Program(absent_optional::check)),
     rule!("scalar-pointer", Device, Program(scalar_pointer::check)),
 ];

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::diagnostic::Findings;
-use crate::ir::StmtKind;
+use crate::analysis::device::{DeviceCode, Origin};
+use crate::diagnostic::{Findings, Severity};
+use crate::ir::{Stmt, StmtKind};
 use crate::semantics::Callee;
 
 /// Reports a STOP, or a call that ends the program, in device code: once for each kernel or procedure.
@@ -20,7 +21,11 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
             format!("the device procedure `{}`", code.scope.name())
         };
         let finding = findings
-            .warn(span, format!("`{word}` in {place}"))
+            .add(
+                if is_handler(code) { Severity::Note } else { Severity::Warning },
+                span,
+                format!("`{word}` in {place}"),
+            )
             .label("one thread that gets here aborts the whole kernel")
             .reached(graph, code)
             .help("set an error flag here, and test it on the host after the kernel");
@@ -28,4 +33,10 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
             finding.step(span, "a thread can also stop here");
         }
     }
+}
+
+/// Whether a procedure was written for the device only to report a fault and stop, so that the abort is meant.
+fn is_handler(code: &DeviceCode) -> bool {
+    let is_last_word = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Stop | StmtKind::Io(_) | StmtKind::Continue);
+    matches!(code.origin, Origin::Routine(_)) && code.body.iter().all(is_last_word)
 }

@@ -67,9 +67,10 @@ fn rejected_reduction(item: &Expr, reference: &Reference, vendor: Vendor, unit: 
     let is_element = reference.last().arguments.is_some() && unit.scope.type_of(item).rank == Some(0);
     let what = match vendor {
         Vendor::Flang => return None,
+        // No compiler need accept that, which is said elsewhere.
+        _ if reference.has_members() => return None,
         _ if matches!(leaf.class(), Class::Derived(_)) => "is of a derived type",
         Vendor::Gfortran | Vendor::Cray if is_element => "is an array element",
-        Vendor::Gfortran if reference.has_members() => "is a component",
         Vendor::Gfortran if leaf.rank().is_some_and(|rank| rank > 0) => "is an array",
         _ => return None,
     };

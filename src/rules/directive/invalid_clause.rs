@@ -3,6 +3,7 @@ use super::{FLANG, GFORTRAN, compiler_limits, error_under, problems};
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::Findings;
 use crate::ir::{Attributes, Clause, ClauseKind, Directive, DirectiveKind, Expr, ExprKind, File, ProblemKind};
+use crate::policy::portability::Extension;
 use crate::semantics::{Class, Intrinsic, Scope, intrinsic};
 
 /// Reports clauses that do not parse, or do not go with their directive.
@@ -79,7 +80,8 @@ fn expect_scalar(value: &Expr, class: Class, owner: &str, unit: &UnitFacts, find
         match ty.class {
             Class::Integer => findings
                 .add(error_under(unit.target, GFORTRAN), value.span, message)
-                .help(format!("write `{value} /= 0`")),
+                .help(format!("write `{value} /= 0`"))
+                .unless_accepted(Extension::IntegerCondition, unit.target),
             _ => findings.error(value.span, message),
         }
     };

@@ -16,6 +16,16 @@ pub fn check_file(file: &File, facts: &ProgramFacts, findings: &mut Findings) {
             Irregularity::InsideStatement => {
                 ("this directive stands between the lines of a statement", "move it before or after the statement")
             }
+            Irregularity::BareEnd => {
+                findings
+                    .add(
+                        error_under(facts.target, GFORTRAN),
+                        span,
+                        "this continued directive ends in a line with no clause",
+                    )
+                    .help("move a clause that every build has to the last line");
+                continue;
+            }
             Irregularity::Truncated { .. } | Irregularity::OrphanContinuation => continue,
         };
         findings.error(span, message).help(help);

@@ -49,7 +49,7 @@ fn check_control(stmt: &Stmt, repeated: &Loop, region: Region, unit: &UnitFacts,
             findings.add(severity, stmt.span, "`collapse` and `tile` cannot apply to `do concurrent`")
         }
         LoopControl::Concurrent(_) => return true,
-        LoopControl::While(_) | LoopControl::Forever if !region.has(Level::Seq) && !directive.is_damaged => {
+        LoopControl::While(_) | LoopControl::Forever if !region.has(Level::Seq) && !directive.is_unreadable() => {
             let is_bare = matches!(repeated.control, LoopControl::Forever);
             let severity = if is_bare { Severity::Error } else { error_under(unit.target, GFORTRAN) };
             findings

@@ -2,6 +2,7 @@ use super::{GFORTRAN, error_under, general_clauses, is_among};
 use crate::analysis::{Level, ProgramFacts, Region, UnitFacts, routine_directive};
 use crate::diagnostic::Findings;
 use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind, ProblemKind, StmtKind, UnitKind, walk};
+use crate::policy::portability::Extension;
 use crate::semantics::Scope;
 
 /// Reports a directive inside a loop, region or routine that cannot hold it.
@@ -10,12 +11,18 @@ pub fn check(unit: &UnitFacts, _: &ProgramFacts, findings: &mut Findings) {
     for region in unit.regions() {
         let (span, name) = (region.directive().name_span, region.kind().spelling());
         // The extent of a region that lacks its end is a guess.
-        let kernel =
-            region.enclosing().find(|outer| outer.kind().is_compute()).filter(|outer| !outer.directive().is_damaged);
+        let kernel = region
+            .enclosing()
+            .find(|outer| outer.kind().is_compute())
+            .filter(|outer| !outer.directive().is_unreadable());
         match (region.kind(), kernel) {
             (Loop, _) if region.kernel().is_none() && is_on_host(unit) => report_orphan(region, unit, findings),
             (Loop, _) => check_levels(region, unit, findings),
-            (Cache, _) if !is_in_loop(region, unit.scope) => _ = findings.error(span, "`cache` must be inside a loop"),
+            (Cache, _) if !is_in_loop(region, unit.scope) => {
+                findings
+                    .error(span, "`cache` must be inside a loop")
+                    .unless_accepted(Extension::CacheOutsideLoop, unit.target);
+            }
             (Atomic | Cache | Declare | Routine | Wait, _) | (_, None) => {}
             (Init | Set | Shutdown, Some(kernel)) => {
                 findings
@@ -78,10 +85,16 @@ fn check_levels(region: Region, unit: &UnitFacts, findings: &mut Findings) {
     for outer in region.enclosing() {
         let clash = levels(outer.directive(), unit.scope).filter(|(outer_depth, _)| *outer_depth >= depth);
         if let Some((_, clause)) = clash.min_by_key(|(depth, _)| *depth) {
-            findings
+            let finding = findings
                 .error(inner.span, format!("a `{name}` loop cannot be inside a `{}` loop", clause.kind.spelling()))
                 .step(clause.span, "the outer loop's level")
                 .help("from the outside in, use `gang`, `worker` and `vector` once each at most");
+            let is_in_kernels = region.kernel().is_some_and(|it| it.kind().compute() == Some(DirectiveKind::Kernels));
+            let is_only_gang =
+                inner.kind == ClauseKind::Gang && !(region.has(Level::Vector) && outer.has(Level::Vector));
+            if is_in_kernels && is_only_gang && clause.kind == inner.kind {
+                finding.unless_accepted(Extension::RepeatedGangInKernels, unit.target);
+            }
             return;
         }
         if outer.kind().is_compute() {

@@ -2,11 +2,13 @@
 
 mod branch_out_of_region;
 mod compiler_limits;
+mod copyout_of_input;
 mod invalid_atomic;
 mod invalid_clause;
 mod invalid_directive;
 mod invalid_loop;
 mod invalid_nesting;
+mod invalid_runtime_call;
 mod near_sentinel;
 mod problems;
 mod sentinel_typo;
@@ -14,6 +16,7 @@ mod truncated_directive;
 mod undeclared_variable;
 mod unlisted_variable;
 mod unmatched_end;
+mod unused_use_device;
 mod variable_lists;
 
 use super::Rule;
@@ -31,6 +34,9 @@ pub const RULES: &[Rule] = &[
     rule!("invalid-atomic", Directive, FileAndUnit(invalid_atomic::check_file, invalid_atomic::check)),
     rule!("undeclared-variable", Directive, Unit(undeclared_variable::check)),
     rule!("unlisted-variable", Directive, Unit(unlisted_variable::check)),
+    rule!("copyout-of-input", Directive, Unit(copyout_of_input::check)),
+    rule!("unused-use-device", Directive, Unit(unused_use_device::check)),
+    rule!("invalid-runtime-call", Directive, File(invalid_runtime_call::check)),
     rule!("sentinel-typo", Directive, File(sentinel_typo::check)),
     rule!("truncated-directive", Directive, File(truncated_directive::check)),
 ];

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 
-use crate::ir::{ClauseKind, Directive, DirectiveKind};
+use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind, Expr};
 use crate::preprocess::SourceForm;
 use crate::syntax::directive::{Parsed, is_clause_name, parse_valid, recognize};
 
@@ -46,7 +47,14 @@ pub struct NearMiss {
     /// The wrong sentinel of each of its lines.
     pub ranges: Vec<Range<usize>>,
     pub meant: Meant,
+    /// The signs of the file show that it is off on purpose.
+    pub is_switched_off: bool,
 }
+
+/// So many directives of a file behind the same wrong sentinel are no slip of the finger.
+const SWITCHED_OFF_TOGETHER: usize = 3;
+/// In lines.
+const LONGEST_QUOTATION: usize = 20;
 
 /// Words that OpenMP's `parallel`, `loop` and `atomic` never have.
 const OPENACC_ONLY: [&str; 13] = [
@@ -68,6 +76,7 @@ const OPENACC_ONLY: [&str; 13] = [
 pub fn scan(bytes: &[u8], form: SourceForm) -> Vec<NearMiss> {
     let mut lines = lines(bytes, form).peekable();
     let (mut misses, mut group) = (Vec::new(), Vec::new());
+    let mut habits = FxHashMap::<&[u8], usize>::default();
     while let Some(first) = lines.next() {
         group.clear();
         group.push(first);
@@ -76,16 +85,69 @@ pub fn scan(bytes: &[u8], form: SourceForm) -> Vec<NearMiss> {
         }
         if group[0].sentinel == Sentinel::Right {
             misses.extend(group.iter().filter_map(dropped_continuation));
-        } else if let Some(meant) = meant_by(&group) {
+            continue;
+        }
+        if is_quoted(&group, bytes, form) {
+            continue;
+        }
+        let spelling = &bytes[group[0].range.clone()];
+        if is_way_to_switch_off(&group[0], spelling)
+            && recognize(&group[0].text.to_str_lossy()).is_some_and(|it| !it.is_end)
+        {
+            *habits.entry(spelling).or_default() += 1;
+        }
+        if let Some(meant) = meant_by(&group) {
             let wrong = group.iter().filter(|line| line.sentinel != Sentinel::Right);
             misses.push(NearMiss {
                 sentinel: group[0].sentinel,
                 ranges: wrong.map(|line| line.range.clone()).collect(),
+                is_switched_off: lines.peek().is_some_and(|next| replaces(next, &group, &meant, bytes)),
                 meant,
             });
         }
     }
+    for miss in &mut misses {
+        let count = habits.get(&bytes[miss.ranges[0].clone()]).filter(|_| !matches!(miss.meant, Meant::Continuation));
+        miss.is_switched_off |= count.is_some_and(|&count| count >= SWITCHED_OFF_TOGETHER);
+    }
     misses
+}
+
+/// People switch a directive off by spoiling its `$`. Nobody does it by misspelling `acc`, or by indenting.
+fn is_way_to_switch_off(line: &Line, spelling: &[u8]) -> bool {
+    let spelling = spelling.to_ascii_lowercase();
+    matches!(line.sentinel, Sentinel::Prose | Sentinel::Mistyped)
+        && spelling
+            .strip_suffix(b"acc")
+            .is_some_and(|signs| signs.starts_with(b"!") && !signs.starts_with(b"!$") || signs == b"!$ ")
+}
+
+/// Whether the very next line is a live directive that does all that the group would.
+fn replaces(next: &Line, group: &[Line], meant: &Meant, bytes: &[u8]) -> bool {
+    let (Meant::Begin(old), Some(last)) = (meant, group.last()) else { return false };
+    let is_adjacent = memchr::memchr_iter(b'\n', &bytes[last.range.end..next.range.start]).count() == 1;
+    let live = (next.sentinel == Sentinel::Right && is_adjacent).then(|| parse_valid(&next.text.to_str_lossy()));
+    let Some(Some(Parsed::Begin(new))) = live else { return false };
+    let is_kept =
+        |(clause, item): (&Clause, &Expr)| new.variables().any(|(own, it)| own.kind == clause.kind && it == item);
+    new.kind == old.kind && old.variables().all(is_kept)
+}
+
+/// Whether the lines stand in a comment box, or have sentences of the same comment above and below them.
+fn is_quoted(group: &[Line], bytes: &[u8], form: SourceForm) -> bool {
+    let (first, last) = (&group[0], &group[group.len() - 1]);
+    if !bytes[first.range.clone()].starts_with(b"! ") {
+        return false;
+    }
+    let is_near_miss = |text: &[u8]| lines(text, form).next().is_some();
+    let is_sentence =
+        |text: &[u8]| text.trim_ascii_start().starts_with(b"!") && text.iter().any(u8::is_ascii_alphabetic);
+    let mut above = bytes[..first.range.start].rsplit(|byte| *byte == b'\n').skip(1).take(LONGEST_QUOTATION);
+    let mut below = bytes[last.range.end..].split(|byte| *byte == b'\n').take(LONGEST_QUOTATION);
+    let is_boxed = below.next().is_some_and(|rest| rest.trim_ascii_end().ends_with(b" !"));
+    is_boxed
+        || above.find(|text| !is_near_miss(text)).is_some_and(is_sentence)
+            && below.find(|text| !is_near_miss(text)).is_some_and(is_sentence)
 }
 
 fn continues(last: &Line, next: &Line, form: SourceForm) -> bool {
@@ -109,6 +171,7 @@ fn dropped_continuation(line: &Line) -> Option<NearMiss> {
         sentinel: line.sentinel,
         ranges: ranges(),
         meant: Meant::Continuation,
+        is_switched_off: false,
     })
 }
 

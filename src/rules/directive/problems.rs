@@ -6,8 +6,10 @@ use super::is_among;
 use crate::analysis::{ProgramFacts, Vendor};
 use crate::diagnostic::{Findings, Severity};
 use crate::ir::{File, Problem, ProblemKind, Verdict};
+use crate::policy::portability::Extension;
 use crate::rules::edit::{Editor, fix};
 use crate::source::{Sources, Span};
+use crate::syntax::directive::{is_clause_name, recognize};
 
 const WIDESPREAD_FILES: usize = 3;
 
@@ -16,14 +18,16 @@ pub fn report(file: &File, facts: &ProgramFacts, kind: ProblemKind, findings: &m
     for problem in file.problems.iter().filter(|problem| problem.kind == kind) {
         let severity = match problem.verdict {
             Verdict::NvidiaExtension if is_among(facts.target, &[Vendor::Nvfortran, Vendor::Pgi]) => continue,
-            Verdict::Tolerated | Verdict::NvidiaExtension => Severity::Warning,
+            Verdict::Tolerated | Verdict::ClauselessData | Verdict::NvidiaExtension => Severity::Warning,
             Verdict::InvalidUnlessMacro if is_defined_somewhere(file, sources, problem.span) => continue,
             Verdict::InvalidUnlessMacro
-                if may_be_macro(file, sources.text(problem.span)) || is_widespread(problem, facts) =>
+                if may_be_macro(file, sources.text(problem.span))
+                    || is_house_variant(sources.text(problem.span))
+                    || is_widespread(problem, facts) =>
             {
                 Severity::Note
             }
-            Verdict::Invalid | Verdict::InvalidUnlessMacro => Severity::Error,
+            Verdict::Invalid | Verdict::StrayEndLoop | Verdict::InvalidUnlessMacro => Severity::Error,
         };
         let finding = findings.add(severity, problem.span, &problem.message);
         finding.help.clone_from(&problem.help);
@@ -33,6 +37,11 @@ pub fn report(file: &File, facts: &ProgramFacts, kind: ProblemKind, findings: &m
         if severity == Severity::Note {
             finding.help("if it is a macro that the build defines, pass that macro with `-D`");
         }
+        match problem.verdict {
+            Verdict::ClauselessData => _ = finding.unless_accepted(Extension::ClauselessData, facts.target),
+            Verdict::StrayEndLoop => _ = finding.unless_accepted(Extension::StrayEndLoop, facts.target),
+            _ => {}
+        }
         if let Some(meant) = problem.suggestion {
             let edit =
                 Editor::new(sources, file).replace(problem.span, meant).filter(|_| is_written_out(problem, sources));
@@ -41,6 +50,13 @@ pub fn report(file: &File, facts: &ProgramFacts, kind: ProblemKind, findings: &m
             finding.help(format!("did you mean `{meant}`?")).fix(fix(format!("write `{meant}`"), is_safe, [edit]));
         }
     }
+}
+
+/// Whether it is a word of OpenACC with a project's own suffix, as `present_cr` is and `update_host` is not.
+fn is_house_variant(word: &[u8]) -> bool {
+    let is_known = |word: &str| is_clause_name(word) || recognize(word).is_some();
+    let word = word.to_str_lossy().to_ascii_lowercase();
+    word.rsplit_once('_').is_some_and(|(stem, suffix)| is_known(stem) && !is_known(suffix))
 }
 
 /// Whether an unknown word that is like no known one stands in so many files that the build must know it.

@@ -16,7 +16,9 @@ pub fn check(file: &File, facts: &ProgramFacts, findings: &mut Findings) {
     for &id in std::iter::once(&file.id).chain(&file.includes) {
         let mut misses = scan(sources[id].bytes(), file.form);
         join_ends(&mut misses);
-        misses.iter().for_each(|miss| report(miss, id, file, sources, findings));
+        let (switched_off, slips): (Vec<_>, Vec<_>) = misses.into_iter().partition(|miss| miss.is_switched_off);
+        slips.iter().for_each(|miss| report(miss, id, file, sources, findings));
+        note_switched_off(&switched_off, id, findings);
     }
     let orphans = file.irregularities.iter().filter(|(found, _)| *found == Irregularity::OrphanContinuation);
     let orphans = orphans.map(|(_, span)| (*span, "this line continues no directive"));
@@ -61,6 +63,20 @@ fn join_ends(misses: &mut Vec<NearMiss>) {
         }
     }
     misses.retain(|miss| !miss.ranges.is_empty());
+}
+
+fn note_switched_off(misses: &[NearMiss], id: FileId, findings: &mut Findings) {
+    let mut spans = misses.iter().map(|miss| Span::new(id, miss.ranges[0].start as u32, miss.ranges[0].end as u32));
+    let Some(first) = spans.next() else { return };
+    let what = match misses.len() {
+        1 => "this directive seems".to_owned(),
+        count => format!("{count} directives of this file seem"),
+    };
+    let finding = findings.note(first, format!("{what} to be switched off on purpose"));
+    finding.help("write `!!$acc` to show that, or `!$acc` to switch a directive on");
+    for span in spans {
+        finding.step(span, "and this");
+    }
 }
 
 fn report(miss: &NearMiss, id: FileId, file: &File, sources: &Sources, findings: &mut Findings) {

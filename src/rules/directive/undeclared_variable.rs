@@ -1,18 +1,23 @@
+use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::problems::{is_defined_somewhere, may_be_macro};
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::{Finding, Findings, Severity};
-use crate::ir::{ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Name, Reference, walk_exprs};
+use crate::ir::{ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Name, Reference, UnitKind, walk_exprs};
 use crate::rules::edit::{Editor, fix};
 use crate::semantics::{Class, Entity, Scope, intrinsic};
 use crate::source::Span;
 use crate::syntax::directive::nearest;
 
 /// Reports each name in a unit's directives that nothing declares, once.
-pub fn check(unit: &UnitFacts, _: &ProgramFacts, findings: &mut Findings) {
+pub fn check(unit: &UnitFacts, program: &ProgramFacts, findings: &mut Findings) {
     let mut checker = Checker { unit, seen: FxHashSet::default(), findings };
     unit.scope.unit().for_each_directive(|directive| {
+        // A name left over in `private` does no harm.
+        for (_, item) in directive.variables().filter(|(clause, _)| clause.kind != ClauseKind::Private) {
+            checker.lone_name(item, program);
+        }
         for (item, is_listed) in items(directive) {
             item.walk(&mut |expr| match &expr.kind {
                 ExprKind::Reference(reference) => {
@@ -34,7 +39,8 @@ fn items(directive: &Directive) -> impl Iterator<Item = (&Expr, bool)> {
         .filter(|clause| !matches!(clause.kind, ClauseKind::Default | ClauseKind::DeviceType | ClauseKind::Bind));
     let of_clauses =
         clauses.flat_map(|clause| clause.arguments.iter().map(|item| (item, clause.kind.takes_variables())));
-    own.map(|item| (item, directive.kind == DirectiveKind::Cache)).chain(of_clauses)
+    let of_macros = directive.macro_arguments.iter().flatten().map(|item| (item, false));
+    own.map(|item| (item, directive.kind == DirectiveKind::Cache)).chain(of_clauses).chain(of_macros)
 }
 
 struct Checker<'a, 'p> {
@@ -64,6 +70,37 @@ impl Checker<'_, '_> {
             }
             Entity::Variable(_) if reference.has_members() => self.components(reference, span),
             _ => {}
+        }
+    }
+
+    /// Reports a name that implicit typing or missing code could account for, if nothing else has it.
+    fn lone_name(&mut self, item: &Expr, program: &ProgramFacts) {
+        let (scope, sources) = (self.unit.scope, self.unit.sources());
+        let Some(name) = item.as_reference().map(|reference| reference.name) else { return };
+        let is_unexplained = match scope.lookup(name) {
+            Entity::Unknown => scope.unit().kind != UnitKind::Fragment && !program.names().contains(&name),
+            Entity::Undeclared => !scope.is_implicit_none(),
+            _ => false,
+        };
+        let is_break = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+        let is_name = |word: &&[u8]| word.eq_ignore_ascii_case(name.as_str().as_bytes());
+        // The text has the inactive branches too.
+        let count = || {
+            let texts = std::iter::once(&scope.file().id).chain(&scope.file().includes).map(|&id| sources[id].bytes());
+            texts.flat_map(|text| text.fields_with(is_break)).filter(is_name).take(2).count()
+        };
+        if is_unexplained
+            && !may_be_macro(scope.file(), sources.text(item.span))
+            && !is_used_by_statements(scope, |used| used.name == name)
+            && count() == 1
+        {
+            self.findings
+                .warn(item.span, format!("`{name}` has no declaration in sight, and nothing else here names it"))
+                .symbol(name)
+                .help(match nearest(name.as_str(), scope.visible_names().map(Name::as_str)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "if it was renamed or removed, do the same here".to_owned(),
+                });
         }
     }
 

@@ -9,6 +9,7 @@ use crate::diagnostic::{Findings, Severity};
 use crate::ir::{
     Attributes, Clause, ClauseKind, Directive, DirectiveKind, Expr, ExprKind, Name, Part, ReductionOperator, Reference,
 };
+use crate::policy::portability::Extension;
 use crate::semantics::{Class, Designator, Entity, Var};
 
 pub struct Lists<'u, 'p> {
@@ -24,10 +25,11 @@ struct Fault {
     severity: Severity,
     message: String,
     help: Option<String>,
+    extension: Option<Extension>,
 }
 
 fn error(message: String) -> Option<Fault> {
-    Some(Fault { severity: Severity::Error, message, help: None })
+    Some(Fault { severity: Severity::Error, message, help: None, extension: None })
 }
 
 impl<'u, 'p> Lists<'u, 'p> {
@@ -42,7 +44,11 @@ impl<'u, 'p> Lists<'u, 'p> {
         for (clause, item) in listed.chain(cached) {
             let Some(reference) = item.as_reference() else { continue };
             if let Some(fault) = self.item(reference, clause, directive) {
-                findings.add(fault.severity, item.span, fault.message).symbol(reference.symbol()).help = fault.help;
+                let finding = findings.add(fault.severity, item.span, fault.message).symbol(reference.symbol());
+                finding.help = fault.help;
+                if let Some(extension) = fault.extension {
+                    finding.unless_accepted(extension, self.unit.target);
+                }
             }
         }
         match directive.kind {
@@ -53,7 +59,12 @@ impl<'u, 'p> Lists<'u, 'p> {
 
     /// For what only these compilers are known to reject.
     fn doubt(&self, vendors: &[Vendor], message: String, help: impl Into<String>) -> Option<Fault> {
-        Some(Fault { severity: error_under(self.unit.target, vendors), message, help: Some(help.into()) })
+        Some(Fault {
+            severity: error_under(self.unit.target, vendors),
+            message,
+            help: Some(help.into()),
+            extension: None,
+        })
     }
 
     fn item(&mut self, reference: &Reference, clause: Option<&Clause>, directive: &Directive) -> Option<Fault> {
@@ -67,17 +78,27 @@ impl<'u, 'p> Lists<'u, 'p> {
                 return error(format!("`{name}` is this unit's name, not a variable"));
             }
             Entity::Type(_) => return error(format!("`{name}` is a type, not a variable")),
+            Entity::Undeclared if reference.is_bare() => {
+                return reduction_fault(clause?.operator?, scope.implicit_class(name), name.as_str())
+                    .map(|fault| Fault { help: Some(format!("declare `{name}`: it is typed implicitly")), ..fault });
+            }
             _ => return None,
         };
         if root.is(Attributes::PARAMETER) {
             // Tables of constants come with a `declare` for each. One finding makes the point.
             let is_repetitive = directive.kind == DirectiveKind::Declare && !self.constants.is_empty();
             (self.constants.insert(name) && (!is_repetitive || is_among(self.unit.target, GFORTRAN))).then_some(())?;
-            return self.doubt(
-                GFORTRAN,
-                format!("`{name}` is a named constant, not a variable"),
-                "remove it: a constant needs no clause",
-            );
+            let message = format!("`{name}` is a named constant, not a variable");
+            let fault = self.doubt(GFORTRAN, message, "remove it: a constant needs no clause")?;
+            // A constant may lie in read-only memory, and its private copy would have no value.
+            let is_changed = clause.is_some_and(|clause| {
+                use ClauseKind::{Copy, CopyOut, Host, Private, Reduction};
+                matches!(clause.kind, Copy | CopyOut | Host | Private | Reduction)
+            });
+            // nvfortran 24.5 has rejected a scalar one in `enter data`.
+            let is_dynamic = matches!(directive.kind, DirectiveKind::EnterData | DirectiveKind::ExitData);
+            let is_accepted = !is_changed && (root.shape.is_some() || !is_dynamic);
+            return Some(Fault { extension: is_accepted.then_some(Extension::NamedConstant), ..fault });
         }
         let Some(designator) = scope.designator(reference) else {
             return error(format!("`{name}` is not an array"))
@@ -146,6 +167,11 @@ impl<'u, 'p> Lists<'u, 'p> {
                 format!("`{symbol}` is of assumed size, so `{name}` cannot know its extent"),
                 "name a section with an upper bound",
             ),
+            ClauseKind::Reduction if reference.has_members() => self.doubt(
+                GFORTRAN,
+                format!("a reduction cannot be on the component `{symbol}`"),
+                "reduce into a variable of its own, and assign that to the component afterwards",
+            ),
             ClauseKind::Reduction => reduction_fault(clause.operator?, leaf.class(), &symbol),
             ClauseKind::Attach | ClauseKind::Detach if !leaf.is_indirect() && leaf.selector.is_none() => self.doubt(
                 FLANG,
@@ -172,10 +198,13 @@ impl<'u, 'p> Lists<'u, 'p> {
                     } else {
                         Severity::Error
                     };
-                    findings
+                    let finding = findings
                         .add(severity, item.span, format!("`{item}` is already in a `declare`"))
                         .symbol(item)
                         .step(first.span, "first named here");
+                    if first.kind == clause.kind {
+                        finding.unless_accepted(Extension::RepeatedDeclare, self.unit.target);
+                    }
                 }
             }
         }
@@ -204,6 +233,11 @@ impl<'u, 'p> Lists<'u, 'p> {
             let earlier = first.arguments.iter().find(|other| *other == item).map_or(first.span, |other| other.span);
             finding.step(earlier, "first named here").help("name it once").symbol =
                 item.as_reference().map(Reference::symbol);
+            // Beside `private`, `firstprivate` leaves it open whether the copy has a value.
+            let is_clear = first.kind == clause.kind || ![first.kind, clause.kind].contains(&ClauseKind::FirstPrivate);
+            if is_clear && !is_repeated_clause && !is_contradiction {
+                finding.unless_accepted(Extension::RepeatedPrivate, self.unit.target);
+            }
         }
     }
 }

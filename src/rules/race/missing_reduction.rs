@@ -3,6 +3,7 @@ use crate::analysis::dependence::{Collision, Kind};
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::Findings;
 use crate::ir::ClauseKind;
+use crate::policy::portability::Extension;
 use crate::rules::edit::{Editor, fix};
 
 /// Reports iterations that fold values into one place with neither `reduction` nor `atomic`.
@@ -15,16 +16,17 @@ pub fn check(unit: &UnitFacts, program: &ProgramFacts, findings: &mut Findings) 
                 let clause = format!("reduction({}:{symbol})", reduction.operator.spelling());
                 let message = format!("`{symbol}` is accumulated in a parallel loop that has no reduction for it");
                 let finding = report_in_loop(findings, hazard, message);
-                finding.label(if reduction.is_inferable {
-                    "nvfortran infers the reduction; other compilers lose updates"
-                } else {
-                    "updates are lost"
-                });
+                finding.label("updates are lost");
+                if reduction.is_inferable {
+                    finding
+                        .label("nvfortran infers the reduction; other compilers lose updates")
+                        .unless_accepted(Extension::InferredReduction, unit.target);
+                }
                 if let Some(declared) = reduction.declared {
                     finding.step(declared, "this clause does not cover the loop inside");
                 }
                 finding.help(if reduction.is_too_late {
- format!("add `{clause}` and run the loop on one gang: a reduction over gangs ends only with the construct")
+                    format!("add `{clause}` and run the loop on one gang: a reduction over gangs ends only with the construct")
  } else { format!("add `{clause}` to each parallel loop that the result is gathered over") });
                 let is_open = |directive| !clashes(directive, hazard.site.name, ClauseKind::is_data);
                 if !reduction.loops.is_empty()

@@ -15,7 +15,11 @@ use super::Rule;
 pub const RULES: &[Rule] = &[
     rule!("missing-reduction", Race, Unit(missing_reduction::check)),
     rule!("missing-private", Race, Unit(missing_private::check)),
-    rule!("loop-carried-dependence", Race, Unit(loop_carried_dependence::check)),
+    rule!(
+        "loop-carried-dependence",
+        Race,
+        FileAndUnit(loop_carried_dependence::check_file, loop_carried_dependence::check)
+    ),
     rule!("uninitialized-private", Race, Unit(uninitialized_private::check)),
     rule!("lost-scalar-write", Race, Unit(lost_scalar_write::check)),
     rule!("gang-redundant-write", Race, Unit(gang_redundant_write::check)),

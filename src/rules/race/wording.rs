@@ -6,7 +6,11 @@ use crate::ir::{Attributes, ClauseKind, Directive, Name};
 use crate::semantics::Scope;
 
 pub fn report<'f>(findings: &'f mut Findings, hazard: &Hazard, message: String) -> &'f mut Finding {
-    let severity = if hazard.is_certain { Severity::Error } else { Severity::Warning };
+    let (severity, message) = match hazard {
+        Hazard { is_dormant: true, .. } => (Severity::Note, message + ", though only the host calls this routine"),
+        Hazard { is_certain: true, .. } => (Severity::Error, message),
+        _ => (Severity::Warning, message),
+    };
     findings.add(severity, hazard.site.span, message).symbol(&hazard.site.symbol)
 }
 

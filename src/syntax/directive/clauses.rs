@@ -2,7 +2,7 @@
 
 use super::table::{self, ClauseRow, DIRECTIVES, Shape, clause_named, clause_row, clause_spellings, directive_row};
 use super::{Parser, listed, nearest};
-use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind, ProblemKind, Verdict};
+use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind, Expr, ProblemKind, Verdict};
 use crate::source::Span;
 
 pub(super) fn without_arguments(kind: ClauseKind, span: Span) -> Clause {
@@ -10,27 +10,46 @@ pub(super) fn without_arguments(kind: ClauseKind, span: Span) -> Clause {
 }
 
 impl Parser<'_, '_> {
-    pub(super) fn clauses(&mut self, on: DirectiveKind) -> Vec<Clause> {
-        let mut clauses = Vec::new();
+    /// The clauses, and the arguments of those that may be macros.
+    pub(super) fn clauses(&mut self, on: DirectiveKind) -> (Vec<Clause>, Vec<Expr>) {
+        let (mut clauses, mut of_macros) = (Vec::new(), Vec::new());
         loop {
             if self.cursor.eat(b',') && (self.cursor.is_at_end() || self.cursor.is_at(b',')) {
                 self.fault(self.span_at(self.cursor.at - 1), "no clause follows this comma");
                 while self.cursor.eat(b',') {}
             }
             if self.cursor.is_at_end() {
-                return clauses;
+                return (clauses, of_macros);
             }
             let start = self.cursor;
             match self.clause(on) {
                 Some(clause) if self.fits(on, &clause, &clauses) => clauses.push(clause),
                 Some(_) => self.is_damaged = true,
                 None => {
-                    self.is_damaged = true;
                     self.cursor = start;
-                    self.skip_to_next_clause(on);
+                    if let Some(arguments) = self.macro_clause() {
+                        of_macros.extend(arguments);
+                    } else {
+                        self.is_damaged = true;
+                        self.skip_to_next_clause(on);
+                    }
                 }
             }
         }
+    }
+
+    /// Reads the list of variables after an unknown word that has just been reported, if it may be a macro.
+    fn macro_clause(&mut self) -> Option<Box<[Expr]>> {
+        let problem = self.problems.last()?;
+        let mut ahead = self.cursor.skipping(1);
+        let is_call =
+            problem.verdict == Verdict::InvalidUnlessMacro && problem.span == self.cursor.span() && ahead.is_at(b'(');
+        let arguments: Box<[Expr]> = is_call.then(|| ahead.arguments())??.into_iter().collect();
+        let is_list = !arguments.is_empty() && arguments.iter().all(|argument| argument.as_reference().is_some());
+        is_list.then(|| {
+            self.cursor = ahead;
+            arguments
+        })
     }
 
     /// Passes over what is left of a faulty clause, however many tokens it has.
@@ -148,9 +167,11 @@ impl Parser<'_, '_> {
         problem.kind = ProblemKind::Directive;
         problem.help = Some(format!("add {}", listed(required.iter().map(ClauseKind::spelling))));
         // Such a directive does nothing, and only these two does every compiler reject.
-        if !matches!(directive.kind, DirectiveKind::Update | DirectiveKind::Set) {
-            problem.verdict = Verdict::Tolerated;
-        }
+        problem.verdict = match directive.kind {
+            DirectiveKind::Update | DirectiveKind::Set => Verdict::Invalid,
+            DirectiveKind::Data => Verdict::ClauselessData,
+            _ => Verdict::Tolerated,
+        };
     }
 }
 

@@ -79,9 +79,12 @@ impl Parser<'_, '_> {
             return Some(Parsed::End(kind));
         }
         let arguments = self.own_arguments(kind, name_span);
-        let clauses = self.clauses(kind);
+        let (clauses, of_macros) = self.clauses(kind);
         let span = self.cursor.line.span;
-        let directive = Directive { kind, span, name_span, arguments, clauses, is_damaged: self.is_damaged };
+        let macro_arguments = (!of_macros.is_empty() && !self.is_damaged).then_some(of_macros);
+        self.is_damaged |= macro_arguments.is_some();
+        let is_damaged = self.is_damaged;
+        let directive = Directive { kind, span, name_span, arguments, clauses, is_damaged, macro_arguments };
         self.check_required(&directive);
         Some(Parsed::Begin(directive))
     }
@@ -121,6 +124,11 @@ impl Parser<'_, '_> {
         };
         let meant = name::misspelt(words);
         if is_clause_name(word) && meant.is_none_or(|meant| meant.words == 1) {
+            if let Some(late) = self.heading_after_clause() {
+                let message = format!("the clause `{word}` stands before the name of its directive");
+                self.directive_fault(span, message).help = Some(format!("start with `{}`", late.spelling()));
+                return None;
+            }
             self.fault(span, format!("`{word}` is a clause, not a directive")).kind = ProblemKind::LostContinuation;
             return None;
         }
@@ -140,6 +148,16 @@ impl Parser<'_, '_> {
             self.directive_fault(span, format!("`{word}` is not a directive")).verdict = Verdict::InvalidUnlessMacro;
         }
         None
+    }
+
+    /// The `update` of `if(n > 0) update host(a)`.
+    fn heading_after_clause(&self) -> Option<Heading> {
+        let mut ahead = self.cursor.skipping(1);
+        ahead.skip_group()?;
+        let words: SmallVec<[&str; MAX_WORDS]> =
+            std::iter::from_fn(|| Some(ahead.name()?.as_str())).take(MAX_WORDS).collect();
+        // `wait` is a clause too.
+        name::exact(&words).filter(|heading| heading.kind != DirectiveKind::Wait)
     }
 
     /// The list of `cache` or `wait`, or the name on `routine`.

@@ -1,0 +1,3 @@
+//! Decides what is shown of a fact.
+
+pub mod portability;
