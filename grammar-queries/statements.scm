@@ -5,8 +5,8 @@
 (common_statement (variable_group (name) @common.block))
 (common_statement (variable_group [(identifier) (sized_declarator)] @common.member))
 (common_statement [(identifier) (sized_declarator)] @common.member)
+(equivalence_set) @equivalence
 (equivalence_set [(identifier) (call_expression)] @overlaid)
-(cray_pointer_pair pointer: (_) @address target: (_) @pointee)
 
 (namelist_statement (variable_group (name) @namelist.group))
 (namelist_statement (variable_group (identifier) @namelist.member))

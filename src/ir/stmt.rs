@@ -38,6 +38,9 @@ pub enum StmtKind {
     /// A directive with no body. Also a loop or atomic directive that lacks its statement.
     Directive(Box<Directive>),
     Construct(Box<Construct>),
+    /// An OpenMP directive that maps, releases or updates data, as its OpenACC counterpart.
+    #[allow(dead_code, reason = "the data analysis does not read it yet")]
+    OpenMpData(Box<Directive>),
     /// Code that CUDA Fortran or OpenMP runs on the device.
     Offloaded(Vec<Stmt>),
     /// A statement that was not understood, and the names in it. Anything may have happened to them.

@@ -292,8 +292,12 @@ pub struct Unit {
     pub is_private_by_default: bool,
     /// Names declared public (`true`) or private.
     pub access: FxHashMap<Name, bool>,
-    /// The variables of its NAMELIST statements, which may belong to other units.
-    pub namelist_members: Vec<Name>,
+    /// Each group of its NAMELIST statements with each of its variables, which may belong to other units.
+    pub namelist_members: Vec<(Name, Name)>,
+    /// The variables of each set of its EQUIVALENCE statements.
+    pub equivalences: Vec<Vec<Name>>,
+    /// Each Cray pointer, and its pointee.
+    pub cray_pointers: Vec<(Name, Name)>,
     /// A bare SAVE statement.
     pub saves_all: bool,
     /// The `declare` and `routine` directives of its specification part.
@@ -304,8 +308,16 @@ pub struct Unit {
     pub is_incomplete: bool,
     /// Whether its body or specification part holds an OpenACC directive.
     pub has_directives: bool,
-    /// It has an ENTRY statement, so it does not always run from the top.
-    pub has_entry: bool,
+    pub entries: Vec<Entry>,
+}
+
+/// An ENTRY statement: another way into a procedure.
+#[derive(Debug)]
+#[allow(dead_code, reason = "the data analysis does not follow ENTRY yet")]
+pub struct Entry {
+    pub name: Name,
+    pub span: Span,
+    pub dummies: Vec<Name>,
 }
 
 impl Unit {
@@ -339,13 +351,15 @@ impl Unit {
             is_private_by_default: false,
             access: FxHashMap::default(),
             namelist_members: Vec::new(),
+            equivalences: Vec::new(),
+            cray_pointers: Vec::new(),
             saves_all: false,
             directives: Vec::new(),
             body: Vec::new(),
             contained: Vec::new(),
             is_incomplete: kind == UnitKind::Fragment,
             has_directives: false,
-            has_entry: false,
+            entries: Vec::new(),
         }
     }
 

@@ -91,6 +91,10 @@ impl Body {
         self.frames.is_empty() && self.done.len() == self.leading_opaque
     }
 
+    pub fn begins_with_gap(&self) -> bool {
+        self.leading_opaque > 0
+    }
+
     pub fn depth(&self) -> usize {
         self.frames.len()
     }

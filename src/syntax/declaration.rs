@@ -110,7 +110,7 @@ fn data_statement(mut cursor: Cursor) -> Option<Specification> {
         }
         cursor.eat(b',');
     }
-    Some(Specification::Storage { variables: Vec::new(), mentioned })
+    Some(Specification::Storage { variables: Vec::new(), mentioned, sharing: Box::default() })
 }
 
 fn specifics(mut cursor: Cursor) -> Option<Specification> {

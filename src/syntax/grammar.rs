@@ -83,31 +83,58 @@ fn whole_line(cursor: Cursor<'_>) -> Option<Vec<(&'static str, Cursor<'_>)>> {
     parts(cursor, cursor.line.text.len(), "")
 }
 
-/// COMMON, EQUIVALENCE, NAMELIST and Cray pointers.
+/// Which names a statement ties together. [`Unit`](crate::ir::Unit) describes the fields.
+#[derive(Default)]
+pub struct Sharing {
+    pub namelist_members: Vec<(Name, Name)>,
+    pub equivalences: Vec<Vec<Name>>,
+    pub cray_pointers: Vec<(Name, Name)>,
+}
+
+/// `pointer (address, pointee), ...`
+pub fn cray_pointers(cursor: Cursor) -> Option<Statement> {
+    let (mut cursor, mut variables, mut sharing) = (cursor.skipping(1), Vec::new(), Box::<Sharing>::default());
+    while variables.is_empty() || cursor.eat(b',') {
+        cursor.expect(b'(')?;
+        let mut address = declaration::declarator(&mut cursor)?;
+        address.ty.base = BaseType::Integer;
+        cursor.expect(b',')?;
+        let pointee = Variable { attributes: Attributes::OVERLAID, ..declaration::declarator(&mut cursor)? };
+        cursor.expect(b')')?;
+        sharing.cray_pointers.push((address.name, pointee.name));
+        variables.extend([address, pointee]);
+    }
+    Some(Statement::Specification(Specification::Storage { variables, mentioned: Vec::new(), sharing }))
+}
+
+/// COMMON, EQUIVALENCE and NAMELIST.
 pub fn storage(cursor: Cursor) -> Option<Statement> {
     let mut block = Name::new("");
     let mut variables = Vec::new();
     let mut mentioned = Vec::new();
+    let mut sharing = Box::<Sharing>::default();
     for (role, mut part) in whole_line(cursor)? {
         match role {
             "common.block" => block = part.name()?,
             "common.member" => variables.push(Variable { common: Some(block), ..declaration::declarator(&mut part)? }),
-            "address" => {
-                let address = variables.push_mut(declaration::declarator(&mut part)?);
-                address.ty.base = BaseType::Integer;
-            }
-            "pointee" => {
-                variables.push(Variable { attributes: Attributes::OVERLAID, ..declaration::declarator(&mut part)? })
-            }
             "namelist.group" => {
                 variables.push(Variable { attributes: Attributes::NAMELIST, ..declaration::declarator(&mut part)? })
             }
-            "namelist.member" => mentioned.push((part.span(), part.variable_name()?, Attributes::NAMELIST)),
-            "overlaid" => mentioned.push((part.span(), part.variable_name()?, Attributes::OVERLAID)),
+            "namelist.member" => {
+                let &mut (_, member, _) =
+                    mentioned.push_mut((part.span(), part.variable_name()?, Attributes::NAMELIST));
+                sharing.namelist_members.push((variables.last()?.name, member));
+            }
+            "equivalence" => sharing.equivalences.push(Vec::new()),
+            "overlaid" => {
+                let &mut (_, member, _) =
+                    mentioned.push_mut((part.span(), part.variable_name()?, Attributes::OVERLAID));
+                sharing.equivalences.last_mut()?.push(member);
+            }
             _ => {}
         }
     }
-    Some(Statement::Specification(Specification::Storage { variables, mentioned }))
+    Some(Statement::Specification(Specification::Storage { variables, mentioned, sharing }))
 }
 
 pub fn implicit(cursor: Cursor) -> Option<Statement> {

@@ -12,6 +12,7 @@ mod grammar;
 mod header;
 mod io;
 mod lexer;
+mod openmp;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ use lexer::{Token, TokenKind};
 use statement::{Place, Statement};
 use unit::UnitBuilder;
 
-use crate::ir::{DirectiveKind, File, Name, Unit, UnitKind};
+use crate::ir::{DirectiveKind, File, Name, Stmt, StmtKind, Unit, UnitKind};
 use crate::preprocess::{LineKind, LogicalLine, Preprocessed, SourceForm};
 use crate::source::{FileId, Span};
 
@@ -57,7 +58,7 @@ pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
         includes: preprocessed.includes.clone(),
         has_missing_code: false,
     };
-    let mut builder = FileBuilder { file, open: Vec::new() };
+    let mut builder = FileBuilder { file, open: Vec::new(), target_regions: Default::default() };
     let (mut tokens, mut renames) = (Vec::new(), Vec::new());
     let mut last = Span::new(id, 0, 0);
     for line in preprocessed.lines() {
@@ -87,6 +88,7 @@ struct FileBuilder {
     file: File,
     /// The units that have begun and not ended, outermost first.
     open: Vec<UnitBuilder>,
+    target_regions: openmp::TargetRegions,
 }
 
 impl FileBuilder {
@@ -142,8 +144,15 @@ impl FileBuilder {
                 }
             }
             LineKind::OpenMp | LineKind::CudaKernel => {
-                if let (Some(unit), Some(offload)) = (self.open.last_mut(), offload(cursor)) {
-                    unit.body.offload = offload;
+                if let Some(unit) = self.open.last_mut() {
+                    unit.body.offload = offload(cursor).unwrap_or(unit.body.offload);
+                    if let Some(directive) = self.target_regions.data_directive(cursor) {
+                        unit.body.push(Stmt {
+                            kind: StmtKind::OpenMpData(directive.into()),
+                            span: line.span,
+                            label: None,
+                        });
+                    }
                 }
             }
             LineKind::Missing => {
@@ -225,6 +234,9 @@ impl FileBuilder {
         }
         if label.is_some() {
             innermost.statement(Statement::Simple(crate::ir::StmtKind::Continue), span, label);
+        }
+        if matches!(word, "" | "program") {
+            innermost.end_as_main_program();
         }
         self.close_unit(span);
         while matches!(word, "module" | "submodule" | "program") && !self.open.is_empty() {

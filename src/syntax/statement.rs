@@ -22,7 +22,8 @@ pub enum Statement {
     Case(Vec<Expr>),
     /// A branch of SELECT TYPE or SELECT RANK, with the type that it gives the selector.
     Guard(Option<Type>),
-    Entry,
+    /// Its name, then its dummies.
+    Entry(Vec<Name>),
 }
 
 pub enum Opening {
@@ -51,6 +52,7 @@ pub enum Specification {
     Storage {
         variables: Vec<Variable>,
         mentioned: Vec<(Span, Name, Attributes)>,
+        sharing: Box<grammar::Sharing>,
     },
     Use(Use),
     ImplicitNone,
@@ -129,13 +131,16 @@ pub fn classify(mut cursor: Cursor, place: Place) -> Option<Statement> {
     if let Some(unit) = header::header(cursor, place) {
         return Some(Statement::Header(Box::new(unit)));
     }
+    if word == "pointer" && cursor.is_ahead(1, b'(') {
+        return grammar::cray_pointers(cursor);
+    }
     if let Some(specification) = declaration::specification(cursor, place) {
         return Some(Statement::Specification(specification));
     }
     match word {
         "contains" => Some(Statement::Contains),
-        "entry" => Some(Statement::Entry),
-        "common" | "equivalence" | "namelist" | "pointer" => grammar::storage(cursor),
+        "entry" => Some(Statement::Entry(cursor.skipping(1).remaining_names())),
+        "common" | "equivalence" | "namelist" => grammar::storage(cursor),
         "implicit" => grammar::implicit(cursor),
         _ => None,
     }

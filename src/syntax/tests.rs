@@ -115,3 +115,28 @@ fn a_misplaced_end_is_one_problem() {
     let file = parse("subroutine s\nif (a) then\n!$acc data copy(b)\nend if\n!$acc end data\nend\n");
     assert_eq!(file.problems.iter().map(|problem| problem.kind).collect::<Vec<_>>(), [ProblemKind::UnmatchedEnd]);
 }
+
+#[test]
+fn storage_statements_say_which_names_belong_together() {
+    let text = "namelist /g/ a, b /h/ c\nequivalence (d(1), e), (f, k)\npointer (p, q(3))\nentry more(x, y)";
+    let file = parse(&format!("subroutine s\n{text}\nend\n"));
+    let unit = &file.units[0];
+    assert_eq!(format!("{:?}", unit.namelist_members), "[(g, a), (g, b), (h, c)]");
+    assert_eq!(format!("{:?} {:?}", unit.equivalences, unit.cray_pointers), "[[d, e], [f, k]] [(p, q)]");
+    assert_eq!(format!("{} {:?}", unit.entries[0].name, unit.entries[0].dummies), "more [x, y]");
+}
+
+#[test]
+fn a_main_program_needs_no_program_statement() {
+    assert_eq!(parse("real a\na = 1\nend\n").units[0].kind, UnitKind::Program);
+}
+
+#[test]
+fn an_openmp_data_region_enters_and_exits() {
+    let file = parse("subroutine s\n!$omp target data map(to: a)\nb = 1\n!$omp end target data\nend\n");
+    let moves = file.units[0].body.iter().filter_map(|stmt| match &stmt.kind {
+        StmtKind::OpenMpData(directive) => Some((directive.kind.spelling(), directive.clauses[0].kind.spelling())),
+        _ => None,
+    });
+    assert_eq!(moves.collect::<Vec<_>>(), [("enter data", "copyin"), ("exit data", "delete")]);
+}

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::body::Body;
 use super::statement::{Association, Opening, Place, Specification, Statement};
 use crate::ir::{
-    Assignment, Attributes, BaseType, Block, Branch, Case, DerivedType, Directive, DirectiveKind, Expr, ExprKind,
-    Generic, If, IfKind, Loop, Name, Operator, Problem, ProblemKind, Select, Stmt, StmtKind, Type, Unit, UnitKind,
-    Variable, Variables,
+    Assignment, Attributes, BaseType, Block, Branch, Case, DerivedType, Directive, DirectiveKind, Entry, Expr,
+    ExprKind, Generic, If, IfKind, Loop, Name, Operator, Problem, ProblemKind, Select, Stmt, StmtKind, Type, Unit,
+    UnitKind, Variable, Variables,
 };
 use crate::source::Span;
 
@@ -154,10 +154,14 @@ impl UnitBuilder {
                 }
                 Some(())
             }
-            Statement::Entry => {
-                self.unit.has_entry = true;
-                Some(())
-            }
+            Statement::Entry(names) => names.split_first().map(|(&name, rest)| {
+                let dummies = rest.iter().copied().take_while(|dummy| !matches!(dummy.as_str(), "result" | "bind"));
+                let entry = self.unit.entries.push_mut(Entry { name, span, dummies: dummies.collect() });
+                entry
+                    .dummies
+                    .iter()
+                    .for_each(|&dummy| self.unit.variables.declare(dummy, span).attributes |= Attributes::DUMMY);
+            }),
             Statement::Header(_) => None,
         };
         if fitted.is_none() {
@@ -243,16 +247,16 @@ impl UnitBuilder {
     fn specify(&mut self, specification: Specification) {
         match (specification, &mut self.section) {
             (Specification::Declare(variables), _) => variables.into_iter().for_each(|variable| self.declare(variable)),
-            (Specification::Storage { variables, mentioned }, _) => {
+            (Specification::Storage { variables, mentioned, sharing }, _) => {
                 variables.into_iter().for_each(|variable| self.declare(variable));
                 for (span, name, attributes) in mentioned {
                     if attributes != Attributes::NAMELIST || self.unit.variables.get(name).is_some() {
                         self.unit.variables.declare(name, span).attributes |= attributes;
                     }
-                    if attributes == Attributes::NAMELIST {
-                        self.unit.namelist_members.push(name);
-                    }
                 }
+                self.unit.namelist_members.extend(sharing.namelist_members);
+                self.unit.equivalences.extend(sharing.equivalences);
+                self.unit.cray_pointers.extend(sharing.cray_pointers);
             }
             (Specification::Access { .. }, Section::Type { .. }) => {}
             (Specification::WithAccess { inner, .. }, Section::Type { .. }) => self.specify(*inner),
@@ -314,6 +318,13 @@ impl UnitBuilder {
             Section::Type { definition, .. } => self.unit.types.push(*definition),
             Section::Interface(generic) => self.unit.generics.extend(generic),
             Section::Enumeration(_) | Section::None => {}
+        }
+    }
+
+    /// A main program needs no PROGRAM statement. But what was not understood may have been another header.
+    pub fn end_as_main_program(&mut self) {
+        if self.unit.kind == UnitKind::Fragment && self.unparsed.is_empty() && !self.body.begins_with_gap() {
+            (self.unit.kind, self.unit.name) = (UnitKind::Program, Name::new("main"));
         }
     }
 

@@ -56,7 +56,7 @@ impl<'p> Outline<'p> {
         let unit = scope.unit();
         let mut outline = Self {
             uses_openacc: unit.has_directives && !unit.is_module(),
-            inputs: unit.namelist_members.clone(),
+            inputs: unit.namelist_members.iter().map(|(_, member)| *member).collect(),
             ..Self::default()
         };
         walk(&unit.body, &mut |stmt| {

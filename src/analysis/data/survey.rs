@@ -152,7 +152,7 @@ impl<'p> Survey<'p> {
         });
         let foreign = scopes
             .iter()
-            .filter(|scope| scope.unit().attributes.has(Attributes::BIND_C) || scope.unit().has_entry)
+            .filter(|scope| scope.unit().attributes.has(Attributes::BIND_C) || !scope.unit().entries.is_empty())
             .map(|scope| scope.id);
         let passed = self.outlines.iter().flat_map(|outline| outline.passed.iter().copied());
         self.called_unseen = bound.chain(foreign).filter(|id| !is_called.contains(id)).chain(passed).collect();
@@ -206,7 +206,8 @@ impl<'p> Survey<'p> {
             self.listed_names.extend(listed);
         }
         // What the user sets is no record, even where the program overrules it.
-        let settings: Names = scopes.iter().flat_map(|scope| &scope.unit().namelist_members).copied().collect();
+        let settings: Names =
+            scopes.iter().flat_map(|scope| &scope.unit().namelist_members).map(|(_, member)| *member).collect();
         // One that it refuses on a GPU is as little a free choice as a record is.
         self.switches = self.outlines.iter().flat_map(|outline| &outline.device_switches).copied().collect();
         let refused = self.outlines.iter().flat_map(|outline| &outline.refused);

@@ -235,7 +235,7 @@ impl<'a, 'p> Walker<'a, 'p> {
                 self.model.has_goto |= matches!(stmt.kind, StmtKind::GoTo(_));
                 self.jumps = Some(Test::default());
             }
-            StmtKind::Stop | StmtKind::Continue | StmtKind::Directive(_) => {}
+            StmtKind::Stop | StmtKind::Continue | StmtKind::Directive(_) | StmtKind::OpenMpData(_) => {}
         }
     }
 

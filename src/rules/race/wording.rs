@@ -43,5 +43,5 @@ pub fn clashes(directive: &Directive, name: Name, is_compatible: fn(ClauseKind) 
 /// A variable that a `namelist` names, here or where it is declared, can be in no `private` or `reduction` clause.
 pub fn is_in_namelist(scope: Scope, name: Name) -> bool {
     scope.variable(name).is_some_and(|variable| variable.is(Attributes::NAMELIST))
-        || scope.ancestors().any(|around| around.unit().namelist_members.contains(&name))
+        || scope.ancestors().any(|around| around.unit().namelist_members.iter().any(|(_, member)| *member == name))
 }

@@ -226,7 +226,7 @@ impl<'p> Lowerer<'_, 'p> {
         if assigned.contains(&variable.name) || variable.class() != Class::Logical {
             return None;
         }
-        let mut is_passed = unit.namelist_members.contains(&variable.name);
+        let mut is_passed = unit.namelist_members.iter().any(|(_, member)| *member == variable.name);
         walk_exprs(&unit.body, &mut |expr| {
             let is_call = |call: &&Reference| {
                 call.has_members() || self.scope.variable(call.name).is_none_or(|callee| callee.is_procedure())

@@ -87,7 +87,7 @@ impl<'p> Lowerer<'_, 'p> {
             StmtKind::Exit(name) => self.exit_or_cycle(*name, false, span),
             StmtKind::Cycle(name) => self.exit_or_cycle(*name, true, span),
             StmtKind::GoTo(jump) => self.go_to(jump, span),
-            StmtKind::Continue => {}
+            StmtKind::Continue | StmtKind::OpenMpData(_) => {}
             StmtKind::Directive(directive) => self.standalone_directive(directive),
             StmtKind::Construct(construct) => self.construct(construct),
             StmtKind::Offloaded(body) => {
@@ -352,7 +352,7 @@ impl<'p> Lowerer<'_, 'p> {
     fn read_namelist(&mut self, home: Scope<'p>, span: Span) {
         // The members of a unit's groups are not kept apart.
         let is_only_group = home.unit().variables.iter().filter(|variable| is_namelist(variable)).count() == 1;
-        for member in home.unit().namelist_members.iter().filter_map(|&member| home.variable(member)) {
+        for member in home.unit().namelist_members.iter().filter_map(|&(_, member)| home.variable(member)) {
             let path = self.survey.storage_of(member);
             if member.shape.is_none() {
                 self.set_value(path, None, Origin::Input);
