@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let guards = Outlines::new(&sources, &plain).branches(&[FileId(0)]).guards(&plain, |_| false);
     let options = Options { defines: guards.into_iter().flat_map(|guard| guard.switches).collect(), ..plain };
     let Ok(preprocessed) = preprocess(&sources, FileId(0), &options) else { return };
-    let Ok(file) = syntax::parse(FileId(0), &preprocessed) else { return };
+    let Ok(file) = syntax::parse(FileId(0), &preprocessed, &[]) else { return };
     for span in preprocessed.lines().map(|line| line.span).chain(file.problems.iter().map(|problem| problem.span)) {
         assert!(sources[span.file].bytes().get(span.range()).is_some(), "{span:?} is outside its file");
     }

@@ -6,11 +6,13 @@ mod explain;
 mod init;
 mod man;
 mod output;
+mod place;
 mod progress;
 mod project;
 mod schema;
 mod server;
 mod trace;
+mod tree;
 mod triage;
 
 use std::process::ExitCode;
@@ -35,6 +37,8 @@ enum Command {
     Triage(Box<triage::Arguments>),
     /// Show one variable's life on the device, up to a line
     Trace(Box<trace::Arguments>),
+    /// Show the syntax tree of a directive and of its region, for writing query rules
+    Tree(Box<tree::Arguments>),
     /// Show a rule's page, or list the rules
     Explain(explain::Arguments),
     /// Run the language server on standard input and output
@@ -63,6 +67,7 @@ pub fn run() -> ExitCode {
         Command::Init(arguments) => init::run(&arguments),
         Command::Triage(arguments) => triage::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
+        Command::Tree(arguments) => tree::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),
         Command::Server(arguments) => server::run(*arguments),

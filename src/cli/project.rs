@@ -22,12 +22,21 @@ pub struct ProjectFlags {
 impl ProjectFlags {
     /// The settings of the project that holds `paths`; none means the working folder.
     pub fn settings(&self, paths: &[PathBuf]) -> Result<Settings, String> {
+        self.resolve(paths, self.overrides.clone())
+    }
+
+    /// For a command that runs no query rule, and that one may need in order to mend a broken one.
+    pub fn settings_without_queries(&self, paths: &[PathBuf]) -> Result<Settings, String> {
+        self.resolve(paths, Config { skips_query_rules: true, ..self.overrides.clone() })
+    }
+
+    fn resolve(&self, paths: &[PathBuf], flags: Config) -> Result<Settings, String> {
         let file = match &self.config {
             Some(path) => ConfigFile::Given(path.clone()),
             None if self.isolated => ConfigFile::Isolated,
             None => ConfigFile::Nearest,
         };
-        let flags = Config { respect_gitignore: self.no_respect_gitignore.then_some(false), ..self.overrides.clone() };
+        let flags = Config { respect_gitignore: self.no_respect_gitignore.then_some(false), ..flags };
         let here = [PathBuf::from(".")];
         Settings::resolve(if paths.is_empty() { &here } else { paths }, &file, &flags)
     }

@@ -27,6 +27,8 @@ pub enum Category {
     Compiler,
     Performance,
     Meta,
+    /// The rules that a project writes itself.
+    Query,
 }
 
 /// Where something happens to a variable's data.
@@ -101,7 +103,7 @@ impl Severity {
 }
 
 impl Category {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Lifetime,
         Self::Coherence,
         Self::Async,
@@ -111,6 +113,7 @@ impl Category {
         Self::Compiler,
         Self::Performance,
         Self::Meta,
+        Self::Query,
     ];
 
     pub fn name(self) -> &'static str {
@@ -124,6 +127,7 @@ impl Category {
             Self::Compiler => "compiler",
             Self::Performance => "performance",
             Self::Meta => "meta",
+            Self::Query => "query",
         }
     }
 }
@@ -171,6 +175,10 @@ pub struct Findings {
 impl Findings {
     pub fn new(rule: &'static str, category: Category) -> Self {
         Self { rule, category, list: Vec::new() }
+    }
+
+    pub fn rule(&self) -> &'static str {
+        self.rule
     }
 
     pub fn add(&mut self, severity: Severity, span: Span, message: impl Into<String>) -> &mut Finding {

@@ -20,6 +20,18 @@ pub struct File {
     pub includes: Vec<FileId>,
     /// An include could not be read, so macros may be missing too.
     pub has_missing_code: bool,
+    pub query_matches: Vec<QueryMatch>,
+    /// Each query rule that went past its limit, with the directive or the region in which it did.
+    pub stopped_queries: Vec<(&'static str, Span)>,
+}
+
+/// What a user's query rule found.
+#[derive(Debug)]
+pub struct QueryMatch {
+    pub rule: &'static str,
+    pub span: Span,
+    pub message: String,
+    pub help: Option<String>,
 }
 
 /// What went wrong while parsing. Each kind is reported by one rule.

@@ -14,6 +14,7 @@ pub mod settings;
 pub mod statistics;
 pub mod summary;
 pub mod trace;
+pub mod tree;
 
 use std::borrow::Cow;
 use std::io::{self, Write};

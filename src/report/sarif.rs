@@ -10,7 +10,7 @@ use crate::rules;
 use crate::source::{FileId, Sources, Span};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let rules = rules::all().map(|rule| {
+    let rules = rules::all().chain(report.summary.query_rules.iter().copied()).map(|rule| {
         json!({
             "id": rule.name,
             "shortDescription": {"text": rule_summary(rule)},

@@ -20,6 +20,7 @@ pub fn write(settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
         ("project", names(&settings.roots)),
         ("paths", names(&settings.paths)),
         ("rules", settings.rules.iter().map(|rule| rule.name).collect()),
+        ("query-rules", settings.query_rules.iter().map(|it| disk::name(&it.path)).collect()),
         ("severity", settings.severities.iter().map(|(rule, level)| (rule.name(), level.name())).collect()),
         ("per-file-ignores", ignores.collect()),
         ("ignore-allow-comments", json!(settings.ignore_allow_comments)),

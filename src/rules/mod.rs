@@ -26,6 +26,7 @@ mod meta;
 mod performance;
 mod placement;
 mod portability;
+mod query;
 mod queues;
 mod race;
 mod run;
@@ -40,7 +41,7 @@ use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::{Category, Findings};
 use crate::ir::File;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Check {
     /// Runs on every file, in parallel.
     File(fn(&File, &ProgramFacts, &mut Findings)),
@@ -54,6 +55,7 @@ pub enum Check {
     Program(fn(&ProgramFacts, &mut Findings)),
 }
 
+#[derive(Debug)]
 pub struct Rule {
     pub name: &'static str,
     pub category: Category,
@@ -68,6 +70,7 @@ impl Rule {
     }
 }
 
+/// acclint's own.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     let categories = [
         lifetime::RULES,

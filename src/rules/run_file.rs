@@ -3,13 +3,15 @@
 use super::run::run_local;
 use super::{Check, Outcome, Rule};
 use crate::analysis::{ProgramFacts, Target};
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Category, Finding};
 use crate::ir::File;
 use crate::semantics::Program;
 
 /// Whether [`run_files`] looks for findings like this one.
 pub fn is_local(finding: &Finding) -> bool {
-    super::all().any(|rule| rule.name == finding.rule && !matches!(rule.check, Check::Data(_) | Check::Program(_)))
+    finding.category == Category::Query
+        || super::all()
+            .any(|rule| rule.name == finding.rule && !matches!(rule.check, Check::Data(_) | Check::Program(_)))
 }
 
 /// The findings of the file and unit rules in the files that are wanted.

@@ -18,7 +18,7 @@ use crate::workspace::{Change, Checked, Progress, Project, Settings, Stamps, dis
 
 pub enum Done {
     Refreshed { root: PathBuf, outcome: Result<Refreshed, String> },
-    Checked { root: PathBuf, checked: Checked },
+    Checked { root: PathBuf, checked: Box<Checked> },
     Hovered { id: RequestId, hover: Option<Hover> },
     Crashed,
 }

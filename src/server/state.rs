@@ -214,7 +214,7 @@ impl Server {
             return Some(wait);
         }
         let (root, loaded) = (root.clone(), session.loaded.clone()?);
-        jobs::start(&self.events, move || Done::Checked { root, checked: loaded.check() });
+        jobs::start(&self.events, move || Done::Checked { root, checked: Box::new(loaded.check()) });
         (session.is_check_started, self.is_busy) = (true, true);
         None
     }

@@ -99,6 +99,11 @@ impl Body {
         self.frames.len()
     }
 
+    /// The kinds of the directives whose regions are open.
+    pub fn regions(&self) -> impl Iterator<Item = DirectiveKind> {
+        self.frames.iter().filter_map(Frame::directive).map(|directive| directive.kind)
+    }
+
     fn current(&mut self) -> &mut Vec<Stmt> {
         self.frames.last_mut().map_or(&mut self.done, |frame| &mut frame.body)
     }

@@ -5,6 +5,8 @@ use crate::ir::{Name, Operator};
 use crate::preprocess::LogicalLine;
 use crate::source::Span;
 
+pub const MAX_PARENTHESES: usize = 200;
+
 /// Each name that an enclosing BLOCK or ASSOCIATE introduces, with its distinct name; innermost last.
 pub type Renames = [(Name, Name)];
 
@@ -25,6 +27,24 @@ impl<'a> Cursor<'a> {
         Self { line, tokens, renames, at: 0, depth: 0 }
     }
 
+    /// At the start of other tokens of the same line.
+    pub fn over<'t>(&self, tokens: &'t [Token]) -> Cursor<'t>
+    where
+        'a: 't,
+    {
+        Cursor::new(self.line, tokens, self.renames)
+    }
+
+    /// The tokens from the one at index `first` to the last one consumed.
+    pub fn tokens_from(&self, first: usize) -> &'a [Token] {
+        &self.tokens[first..self.at]
+    }
+
+    /// The tokens that are left, of which the last is `End`.
+    pub fn rest(&self) -> &'a [Token] {
+        &self.tokens[self.at..]
+    }
+
     pub fn token(&self, ahead: usize) -> Token {
         self.tokens[(self.at + ahead).min(self.tokens.len() - 1)]
     }
@@ -42,11 +62,6 @@ impl<'a> Cursor<'a> {
     pub fn skipping(mut self, tokens: usize) -> Self {
         self.at = (self.at + tokens).min(self.tokens.len() - 1);
         self
-    }
-
-    /// Moves to the first token that starts at or after a byte offset.
-    pub fn seek(&mut self, offset: usize) {
-        self.at = self.tokens.partition_point(|token| (token.start as usize) < offset).min(self.tokens.len() - 1);
     }
 
     pub fn is_at_end(&self) -> bool {
@@ -129,6 +144,51 @@ impl<'a> Cursor<'a> {
                 return Some(());
             }
         }
+    }
+
+    pub fn label(&mut self) -> Option<u32> {
+        let TokenKind::Integer(value) = self.peek() else { return None };
+        self.advance();
+        u32::try_from(value).ok()
+    }
+
+    /// `value`, if nothing is left of the line.
+    pub fn finish<T>(&self, value: T) -> Option<T> {
+        self.is_at_end().then_some(value)
+    }
+
+    /// Two keywords, which Fortran also allows to be written as one.
+    pub fn eat_words(&mut self, first: &str, second: &str) -> bool {
+        let mut ahead = *self;
+        let Some(rest) = ahead.name().and_then(|name| name.as_str().strip_prefix(first)) else { return false };
+        let found = rest == second || (rest.is_empty() && ahead.eat_word(second));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// Skips the `real(8) ::` that may open an array constructor or an ALLOCATE.
+    pub fn skip_type_prefix(&mut self) {
+        let mut ahead = *self;
+        while ahead.name().is_some() {}
+        if ahead.at > self.at && (!ahead.is_at(b'(') || ahead.skip_group().is_some()) && ahead.eat_double_colon() {
+            *self = ahead;
+        }
+    }
+
+    /// Whether the rest of the line is past [`MAX_PARENTHESES`].
+    pub fn is_nested_too_deep(&self) -> bool {
+        let mut depth = 0usize;
+        self.rest().len() > MAX_PARENTHESES
+            && self.rest().iter().any(|token| {
+                match token.kind {
+                    TokenKind::Symbol(b'(' | b'[') => depth += 1,
+                    TokenKind::Symbol(b')' | b']') => depth = depth.saturating_sub(1),
+                    _ => {}
+                }
+                depth > MAX_PARENTHESES
+            })
     }
 
     /// The span of the next token.

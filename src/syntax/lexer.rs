@@ -45,6 +45,25 @@ pub fn tokenize(text: &[u8], tokens: &mut Vec<Token>) {
     tokens.push(Token { kind: TokenKind::End, start: at as u32, end: at as u32 });
 }
 
+/// Blanks mean nothing in fixed form, so there `1 000 000` is one number.
+pub fn join_digits(text: &[u8], tokens: &mut Vec<Token>) {
+    tokens.dedup_by(|next, last| {
+        let (TokenKind::Integer(value), TokenKind::Integer(_)) = (last.kind, next.kind) else { return false };
+        *last = Token {
+            kind: TokenKind::Integer(with_digits(value, &text[next.start as usize..])),
+            end: next.end,
+            ..*last
+        };
+        true
+    });
+}
+
+/// `value`, with the digits that `text` starts with written after its own.
+fn with_digits(value: i64, text: &[u8]) -> i64 {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit());
+    digits.fold(value, |sum, digit| sum.saturating_mul(10).saturating_add(i64::from(digit - b'0')))
+}
+
 fn skip(text: &[u8], from: usize, test: impl Fn(u8) -> bool) -> usize {
     from + text[from..].iter().take_while(|&&byte| test(byte)).count()
 }
@@ -137,13 +156,6 @@ fn number(text: &[u8], start: usize) -> (TokenKind, usize) {
             at = digits(exponent);
         }
     }
-    let kind = if at == whole {
-        let value = text[start..whole]
-            .iter()
-            .fold(0i64, |sum, digit| sum.saturating_mul(10).saturating_add(i64::from(digit - b'0')));
-        TokenKind::Integer(value)
-    } else {
-        TokenKind::Real
-    };
+    let kind = if at == whole { TokenKind::Integer(with_digits(0, &text[start..])) } else { TokenKind::Real };
     (kind, skip_kind(text, at))
 }

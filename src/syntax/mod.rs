@@ -3,25 +3,30 @@
 //! Each line is parsed alone and then nested, so one statement that is not understood costs only itself.
 
 mod body;
+mod build;
 mod cursor;
-mod declaration;
 pub mod directive;
-mod executable;
-mod expression;
+mod fast;
 mod grammar;
-mod header;
-mod io;
 mod lexer;
 mod openmp;
+mod operators;
+pub mod query;
+mod regions;
+mod shape;
 mod statement;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod unit;
 
+use rustc_hash::FxHashSet;
+
 use body::Offload;
-use cursor::Cursor;
+use cursor::{Cursor, MAX_PARENTHESES};
 use directive::Parsed;
-use lexer::{Token, TokenKind};
+use lexer::Token;
+use regions::Regions;
 use statement::{Place, Statement};
 use unit::UnitBuilder;
 
@@ -33,7 +38,6 @@ use crate::source::{FileId, Span};
 const MAX_UNIT_NESTING: usize = 32;
 /// Bounds every recursion over statements. Real code stays under 40.
 const MAX_CONSTRUCT_NESTING: usize = 500;
-const MAX_PARENTHESES: i32 = 200;
 /// Of the names that the open ASSOCIATE and BLOCK constructs introduce.
 const MAX_CONSTRUCT_NAMES: usize = 4000;
 
@@ -44,8 +48,47 @@ pub struct Excess {
     pub span: Span,
 }
 
-/// What is not understood becomes an opaque statement and a problem.
-pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
+/// Where a logical line stands.
+#[derive(Clone, Copy)]
+struct Context {
+    place: Place,
+    /// Those that are open before it, and after it.
+    before: Regions,
+    after: Regions,
+}
+
+/// What is not understood becomes an opaque statement and a problem. The file also gets what `queries` find in it.
+pub fn parse(id: FileId, preprocessed: &Preprocessed, queries: &[&query::Query]) -> Result<File, Excess> {
+    let (mut file, contexts) = parse_in_context(id, preprocessed)?;
+    if !queries.is_empty() {
+        query::run(queries, preprocessed, &contexts, &mut file);
+    }
+    Ok(file)
+}
+
+/// With the context of each line.
+fn parse_in_context(id: FileId, preprocessed: &Preprocessed) -> Result<(File, Vec<Context>), Excess> {
+    let first = parse_lines(id, preprocessed, &FxHashSet::default())?;
+    // The directive that makes a device procedure can stand anywhere in the file, so only now are they known.
+    let routines = regions::device_procedures(&first.0);
+    if routines.is_empty() { Ok(first) } else { parse_lines(id, preprocessed, &routines) }
+}
+
+fn tokenize(line: &LogicalLine, form: SourceForm, tokens: &mut Vec<Token>) {
+    lexer::tokenize(line.text, tokens);
+    match (form, line.kind) {
+        (SourceForm::Fixed, LineKind::Directive | LineKind::InactiveDirective) => directive::respace(line.text, tokens),
+        (SourceForm::Fixed, LineKind::Statement) => lexer::join_digits(line.text, tokens),
+        _ => {}
+    }
+}
+
+/// `routines` are the headers of the device procedures.
+fn parse_lines(
+    id: FileId,
+    preprocessed: &Preprocessed,
+    routines: &FxHashSet<Span>,
+) -> Result<(File, Vec<Context>), Excess> {
     let file = File {
         id,
         form: preprocessed.form,
@@ -57,23 +100,32 @@ pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
         unparsed_directives: Vec::new(),
         includes: preprocessed.includes.clone(),
         has_missing_code: false,
+        query_matches: Vec::new(),
+        stopped_queries: Vec::new(),
     };
-    let mut builder = FileBuilder { file, open: Vec::new(), target_regions: Default::default() };
-    let (mut tokens, mut renames) = (Vec::new(), Vec::new());
+    let mut builder =
+        FileBuilder { file, open: Vec::new(), target_regions: Default::default(), regions: Regions::NONE };
+    let (mut tokens, mut renames, mut contexts) =
+        (Vec::new(), Vec::new(), Vec::with_capacity(preprocessed.entries.len()));
     let mut last = Span::new(id, 0, 0);
     for line in preprocessed.lines() {
-        lexer::tokenize(line.text, &mut tokens);
-        if preprocessed.form == SourceForm::Fixed
-            && matches!(line.kind, LineKind::Directive | LineKind::InactiveDirective)
-        {
-            directive::respace(line.text, &mut tokens);
-        }
+        tokenize(&line, preprocessed.form, &mut tokens);
         renames.clear();
         if let Some(unit) = builder.open.last() {
             renames.extend_from_slice(&unit.body.renames);
         }
-        builder.line(Cursor::new(&line, &tokens, &renames));
-        if let Some(reason) = builder.excess(&tokens) {
+        let cursor = Cursor::new(&line, &tokens, &renames);
+        if cursor.is_nested_too_deep() {
+            return Err(Excess {
+                reason: format!("parentheses are nested more than {MAX_PARENTHESES} deep"),
+                span: line.span,
+            });
+        }
+        let (place, before) = (builder.place(), builder.regions);
+        builder.line(cursor);
+        builder.regions = Regions::open_in(&builder.open, routines);
+        contexts.push(Context { place, before, after: builder.regions });
+        if let Some(reason) = builder.excess() {
             return Err(Excess { reason, span: line.span });
         }
         last = line.span;
@@ -81,7 +133,7 @@ pub fn parse(id: FileId, preprocessed: &Preprocessed) -> Result<File, Excess> {
     while !builder.open.is_empty() {
         builder.close_unit(last);
     }
-    Ok(builder.file)
+    Ok((builder.file, contexts))
 }
 
 struct FileBuilder {
@@ -89,6 +141,8 @@ struct FileBuilder {
     /// The units that have begun and not ended, outermost first.
     open: Vec<UnitBuilder>,
     target_regions: openmp::TargetRegions,
+    /// Those that the next line is in.
+    regions: Regions,
 }
 
 impl FileBuilder {
@@ -100,19 +154,12 @@ impl FileBuilder {
         self.open.last_mut().expect("a unit is open")
     }
 
+    fn place(&self) -> Place {
+        self.open.last().map_or(Place::BetweenUnits, UnitBuilder::place)
+    }
+
     /// The limit that the line just read has broken.
-    fn excess(&self, tokens: &[Token]) -> Option<String> {
-        let mut depths = tokens.iter().scan(0, |depth, token| {
-            *depth += match token.kind {
-                TokenKind::Symbol(b'(' | b'[') => 1,
-                TokenKind::Symbol(b')' | b']') => -1,
-                _ => 0,
-            };
-            Some(*depth)
-        });
-        if tokens.len() > MAX_PARENTHESES as usize && depths.any(|depth| depth > MAX_PARENTHESES) {
-            return Some(format!("parentheses are nested more than {MAX_PARENTHESES} deep"));
-        }
+    fn excess(&self) -> Option<String> {
         let body = &self.open.last()?.body;
         if body.depth() > MAX_CONSTRUCT_NESTING {
             return Some(format!("constructs are nested more than {MAX_CONSTRUCT_NESTING} deep"));
@@ -186,8 +233,11 @@ impl FileBuilder {
 
     fn statement(&mut self, cursor: Cursor) {
         let LogicalLine { span, label, .. } = *cursor.line;
-        let place = self.open.last().map_or(Place::BetweenUnits, UnitBuilder::place);
-        match statement::classify(cursor, place) {
+        let place = self.place();
+        let by_grammar = || grammar::read(cursor, place).map(|reading| reading.statement);
+        let by_fast_path = || fast::statement(cursor, place);
+        let is_on_device = self.regions.meets(Regions::DEVICE);
+        match if is_on_device { by_grammar().or_else(by_fast_path) } else { by_fast_path().or_else(by_grammar) } {
             Some(Statement::Header(unit)) if self.open.len() < MAX_UNIT_NESTING => self.begin_unit(*unit, place),
             Some(Statement::End(
                 word
@@ -203,7 +253,7 @@ impl FileBuilder {
             Some(statement) => self.unit(span).statement(statement, span, label),
             None => {
                 let unit = self.unit(span);
-                let skeleton = executable::skeleton(cursor);
+                let skeleton = statement::skeleton(cursor);
                 if let Some(skeleton) = skeleton {
                     unit.statement(skeleton, span, label);
                     unit.opaque(cursor.remaining_names(), span, None);

@@ -2,12 +2,13 @@
 
 use super::cursor::Cursor;
 use super::lexer::TokenKind;
-use super::{declaration, executable, grammar, header};
 use crate::ir::{
-    Attributes, Binding, DerivedType, Expr, Generic, IfKind, LoopControl, Name, StmtKind, Type, Unit, Use, Variable,
+    Attributes, Binding, DerivedType, Expr, ExprKind, Generic, IfKind, LoopControl, Name, StmtKind, Type, Unit, Use,
+    Variable,
 };
 use crate::source::Span;
 
+#[derive(Debug)]
 pub enum Statement {
     Header(Box<Unit>),
     Contains,
@@ -26,6 +27,7 @@ pub enum Statement {
     Entry(Vec<Name>),
 }
 
+#[derive(Debug)]
 pub enum Opening {
     If(IfKind, Expr),
     /// With the label of its last statement, for a labelled DO.
@@ -37,7 +39,7 @@ pub enum Opening {
     Associate(Vec<Association>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Association {
     /// As spelt. Absent where SELECT TYPE is given an expression and no name for it.
     pub name: Option<Name>,
@@ -45,6 +47,7 @@ pub struct Association {
     pub selector: Expr,
 }
 
+#[derive(Debug)]
 pub enum Specification {
     /// A type declaration: these names are the unit's own.
     Declare(Vec<Variable>),
@@ -52,7 +55,7 @@ pub enum Specification {
     Storage {
         variables: Vec<Variable>,
         mentioned: Vec<(Span, Name, Attributes)>,
-        sharing: Box<grammar::Sharing>,
+        sharing: Box<Sharing>,
     },
     Use(Use),
     ImplicitNone,
@@ -79,6 +82,14 @@ pub enum Specification {
     Enumerators(Vec<Variable>),
     /// IMPORT, FORMAT, SEQUENCE and the like.
     Inert,
+}
+
+/// Which names a statement ties together. [`Unit`] describes the fields.
+#[derive(Debug, Default)]
+pub struct Sharing {
+    pub namelist_members: Vec<(Name, Name)>,
+    pub equivalences: Vec<Vec<Name>>,
+    pub cray_pointers: Vec<(Name, Name)>,
 }
 
 /// Where the parser is, for the statements that read the same in different places.
@@ -114,36 +125,21 @@ const END_WORDS: [&str; 20] = [
     "",
 ];
 
-pub fn classify(mut cursor: Cursor, place: Place) -> Option<Statement> {
-    if let Some(assignment) = executable::assignment(cursor) {
-        return Some(Statement::Simple(assignment));
+/// No word is reserved, so only the shape of a line tells an assignment.
+pub fn is_assignment(mut cursor: Cursor) -> bool {
+    while cursor.name().is_some() {
+        while cursor.skip_group().is_some() {}
+        if !cursor.eat(b'%') {
+            return matches!(cursor.peek(), TokenKind::Symbol(b'=') | TokenKind::Arrow);
+        }
     }
-    let name = construct_name(&mut cursor);
-    let word = cursor.word();
-    if word.starts_with("end")
-        && let Some(ended) = end(cursor)
-    {
-        return Some(Statement::End(ended));
-    }
-    if let Some(statement) = executable::statement(cursor, name) {
-        return Some(statement);
-    }
-    if let Some(unit) = header::header(cursor, place) {
-        return Some(Statement::Header(Box::new(unit)));
-    }
-    if word == "pointer" && cursor.is_ahead(1, b'(') {
-        return grammar::cray_pointers(cursor);
-    }
-    if let Some(specification) = declaration::specification(cursor, place) {
-        return Some(Statement::Specification(specification));
-    }
-    match word {
-        "contains" => Some(Statement::Contains),
-        "entry" => Some(Statement::Entry(cursor.skipping(1).remaining_names())),
-        "common" | "equivalence" | "namelist" => grammar::storage(cursor),
-        "implicit" => grammar::implicit(cursor),
-        _ => None,
-    }
+    false
+}
+
+/// Whether a keyword and its parentheses are the whole line.
+pub fn is_alone(mut cursor: Cursor) -> bool {
+    cursor.advance();
+    cursor.skip_group().is_some() && cursor.is_at_end()
 }
 
 pub fn construct_name(cursor: &mut Cursor) -> Option<Name> {
@@ -155,12 +151,31 @@ pub fn construct_name(cursor: &mut Cursor) -> Option<Name> {
     Some(name)
 }
 
-fn end(mut cursor: Cursor) -> Option<&'static str> {
-    let joined = &cursor.name()?.as_str()["end".len()..];
+/// What an END statement ends.
+pub fn ended(mut cursor: Cursor) -> Option<&'static str> {
+    let joined = cursor.name()?.as_str().strip_prefix("end")?;
     let word = if joined.is_empty() { cursor.name().map_or("", Name::as_str) } else { joined };
     let ended = END_WORDS.into_iter().find(|known| *known == word)?;
     if ended.is_empty() && cursor.peek() != TokenKind::End {
         return None;
     }
     Some(ended)
+}
+
+/// The part that a statement plays in the nesting, when its expressions could not be read.
+pub fn skeleton(mut cursor: Cursor) -> Option<Statement> {
+    let name = construct_name(&mut cursor);
+    let unreadable = || Expr::new(ExprKind::Star, cursor.line.span);
+    let opening = match cursor.word() {
+        "if" if cursor.line.text.trim_ascii_end().ends_with(b"then") => Opening::If(IfKind::Block, unreadable()),
+        "where" if is_alone(cursor) => Opening::If(IfKind::Where, unreadable()),
+        "forall" if is_alone(cursor) => Opening::Do(LoopControl::While(unreadable()), None),
+        "do" => Opening::Do(LoopControl::While(unreadable()), cursor.skipping(1).label()),
+        "select" | "selectcase" => Opening::Select(unreadable()),
+        "associate" => Opening::Associate(Vec::new()),
+        "else" | "elseif" | "elsewhere" => return Some(Statement::Else(Some(unreadable()))),
+        "case" => return Some(Statement::Case(vec![unreadable()])),
+        _ => return None,
+    };
+    Some(Statement::Open(name, opening))
 }

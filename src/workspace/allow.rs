@@ -218,7 +218,7 @@ fn extent(stmt: &Stmt) -> Span {
 pub fn apply(allows: &[&Allow], settings: &Settings, is_complete: bool, findings: &mut Vec<Finding>) {
     let mut by_file = FxHashMap::<FileId, Vec<(&Allow, Selector)>>::default();
     for &allow in allows {
-        by_file.entry(allow.span.file).or_default().extend(allow.name.parse().map(|selector| (allow, selector)));
+        by_file.entry(allow.span.file).or_default().push((allow, Selector::new(&allow.name)));
     }
     // By place, since a comment in an included file comes once for each file that includes it.
     let mut unused: BTreeMap<_, _> = allows.iter().filter(|allow| allow.is_live).map(|&a| (a.span, a)).collect();
@@ -245,7 +245,8 @@ pub fn apply(allows: &[&Allow], settings: &Settings, is_complete: bool, findings
 
 fn report_unused(allow: &Allow, settings: &Settings, notes: &mut Findings) {
     let name = &allow.name;
-    match name.parse::<Selector>() {
+    let of_queries: Vec<_> = settings.query_rules.iter().map(|it| it.rule.name).collect();
+    match Selector::new(name).expect_known(&of_queries) {
         Ok(selector) if could_have_fired(selector, settings) => {
             let edits = allow.removal.map(|span| vec![Edit { span, text: String::new() }]);
             // Other macros or another compiler may still need the comment.
@@ -257,7 +258,8 @@ fn report_unused(allow: &Allow, settings: &Settings, notes: &mut Findings) {
         }
         Ok(_) => {}
         Err(unknown) => {
-            let is_typo = rules::all().any(|rule| strsim::osa_distance(rule.name, &name.to_lowercase()) <= MOST_TYPOS);
+            let is_typo =
+                settings.known_rules().any(|rule| strsim::osa_distance(rule.name, &name.to_lowercase()) <= MOST_TYPOS);
             if allow.is_prefixed || is_typo {
                 notes.note(allow.span, unknown);
             }
@@ -271,6 +273,6 @@ fn could_have_fired(selector: Selector, settings: &Settings) -> bool {
         let has_its_compiler = rule.category != Category::Compiler || settings.compiler.is_some();
         has_its_compiler && settings.rules.iter().any(|selected| selected.name == rule.name)
     };
-    let mut covered = rules::all().filter(|rule| selector.covers(rule.name, rule.category)).peekable();
+    let mut covered = settings.known_rules().filter(|rule| selector.covers(rule.name, rule.category)).peekable();
     !selector.covers(UNUSED_ALLOW, Category::Meta) && covered.peek().is_some() && covered.all(has_run)
 }

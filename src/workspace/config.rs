@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::disk;
+use super::queries::rule_name;
 use super::selection::{Selector, nearest};
 use crate::analysis::Compiler;
 
@@ -36,6 +37,12 @@ pub struct Config {
     #[arg(long, value_name = "RULE", value_delimiter = ',', help_heading = "Rules")]
     #[schemars(with = "Vec<String>")]
     pub ignore: Vec<Selector>,
+    /// Files of tree-sitter queries, each of which is a rule with the file's name
+    #[arg(skip)]
+    pub query_rules: Vec<PathBuf>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub skips_query_rules: bool,
     /// Report the findings that `! allow(rule)` comments would silence
     #[arg(long, help_heading = "Rules")]
     pub ignore_allow_comments: bool,
@@ -204,7 +211,23 @@ impl Config {
             let file = disk::name(path);
             return Err(format!("{file}: its version is {version}, and this acclint reads version {FORMAT_VERSION}"));
         }
-        toml::from_str(&text).map_err(describe)
+        let config: Self = toml::from_str(&text).map_err(describe)?;
+        let of_queries: Vec<_> = config.query_rules.iter().map(|path| rule_name(path)).collect();
+        for selector in config.selectors() {
+            selector.expect_known(&of_queries).map_err(|unknown| {
+                let is_name = |character: char| character.is_alphanumeric() || "-_".contains(character);
+                let holds_it =
+                    |line: &str| line.split(|character| !is_name(character)).any(|word| word == selector.name());
+                let line = text.lines().position(holds_it).map(|index| format!(":{}", index + 1));
+                format!("{}{}: {unknown}", disk::name(path), line.unwrap_or_default())
+            })?;
+        }
+        Ok(config)
+    }
+
+    pub(super) fn selectors(&self) -> impl Iterator<Item = Selector> {
+        let chosen = self.select.iter().flatten().chain(&self.extend_select).chain(&self.ignore);
+        chosen.chain(self.severity.keys()).chain(self.per_file_ignores.values().flatten()).copied()
     }
 
     /// The JSON schema of `acclint.toml`.

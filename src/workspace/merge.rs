@@ -7,7 +7,7 @@ use super::builds::{Configuration, is_reserved, macro_name};
 use super::variant::{Inputs, Variant, differing_macros};
 use crate::diagnostic::{Category, Finding, Severity, merge_repeats};
 use crate::preprocess::{self, LineKind, Options};
-use crate::rules::{self, Rule};
+use crate::rules::Rule;
 use crate::source::{FileId, Span};
 
 /// The macros that a finding names. The summary lists the rest.
@@ -15,7 +15,8 @@ const MOST_NAMED: usize = 3;
 
 /// Whether a rule's findings rest on one construct alone, and so hold whatever else a guess gets wrong.
 pub fn is_self_contained(rule: &Rule) -> bool {
-    matches!(rule.category, Category::Race | Category::Directive) && rule.name != "undeclared-variable"
+    matches!(rule.category, Category::Race | Category::Directive | Category::Query)
+        && rule.name != "undeclared-variable"
 }
 
 /// `lists` has the findings of each of `variants`.
@@ -156,8 +157,9 @@ impl Texts<'_> {
     /// with all of its steps.
     fn is_within_new_branch(&mut self, finding: &Finding, guess: usize) -> bool {
         let known = self.variants.iter().take_while(|variant| !variant.configuration.is_guess()).count();
+        let rules = &self.inputs.settings.rules;
         let mut is_new = |span| self.is_live(span, guess) && !(0..known).any(|variant| self.is_live(span, variant));
-        if rules::all().any(|rule| rule.name == finding.rule && is_self_contained(rule)) {
+        if rules.iter().any(|rule| rule.name == finding.rule && is_self_contained(rule)) {
             finding.spans().any(&mut is_new)
         } else {
             !finding.steps.is_empty() && finding.spans().all(is_new)

@@ -16,6 +16,7 @@ mod known;
 mod merge;
 mod pool;
 mod project;
+mod queries;
 mod quick;
 mod recheck;
 mod selection;

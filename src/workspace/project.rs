@@ -42,6 +42,8 @@ pub struct Summary {
     /// Left out for another version: one that the database lists, or else one for the device.
     pub superseded_files: usize,
     pub notes: Vec<String>,
+    /// The project's own, which a report describes beside acclint's.
+    pub query_rules: Vec<&'static rules::Rule>,
     /// Not shown, since they do not touch the paths asked about.
     pub findings_elsewhere: usize,
     /// Hidden by a baseline or a revision.
@@ -317,18 +319,25 @@ impl Project {
             unlisted_files: self.survey.unlisted.len(),
             superseded_files,
             notes: self.survey.notes.clone(),
+            query_rules: self.settings.query_rules.iter().map(|it| &it.rule).collect(),
             ..Summary::default()
         }
     }
 
-    /// The paths that are missing and the files that could not be read or parsed.
+    /// The paths that are missing and the files that could not be read, parsed or matched.
     pub fn errors(&self) -> Vec<String> {
         let refusal = |(index, &id): (usize, &FileId)| {
             let mut known = self.variants.iter().filter(|variant| !variant.configuration.is_guess());
             let reason = known.find_map(|variant| variant.parsed[index].as_ref().err())?;
             Some(format!("{}: {reason}", self.sources.name(id)))
         };
-        self.survey.errors.iter().cloned().chain(self.fortran.iter().enumerate().filter_map(refusal)).collect()
+        let stopped: BTreeSet<_> = self.parsed_files().flat_map(|file| &file.stopped_queries).collect();
+        let stopped = stopped.into_iter().map(|&(rule, span)| {
+            let place = format!("{}:{}", self.sources.name(span.file), self.sources.line(span));
+            format!("{place}: `{rule}` has too many partial matches here, and was stopped for the rest of the file")
+        });
+        let refused = self.fortran.iter().enumerate().filter_map(refusal);
+        self.survey.errors.iter().cloned().chain(refused).chain(stopped).collect()
     }
 
     /// The files in the paths asked about, and those whose text is part of theirs.
@@ -349,6 +358,7 @@ impl Project {
     pub fn reads(&self, path: &Path) -> bool {
         let sources = self.files_read().into_iter().map(|id| self.sources[id].path());
         let others = self.settings.config_file.iter().chain(self.database()).chain(self.build_files());
+        let others = others.chain(self.settings.query_rules.iter().map(|it| &it.path));
         path.is_file() && sources.chain(others.map(PathBuf::as_path)).any(|read| disk::is_same_file(read, path))
     }
 

@@ -64,7 +64,9 @@ impl Moves {
 
 /// Whether a finding that a fix brings speaks against it.
 fn is_harm(finding: &Finding) -> bool {
-    finding.severity > Severity::Note || finding.category == Category::Directive || finding.rule == "unparsed-code"
+    // A house rule is no reason to leave a fault in place.
+    let is_fault = finding.severity > Severity::Note && finding.category != Category::Query;
+    is_fault || finding.category == Category::Directive || finding.rule == "unparsed-code"
 }
 
 impl Trial {

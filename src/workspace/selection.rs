@@ -1,25 +1,43 @@
 //! Names that stand for rules, and the rules that lists of them leave on.
 
+use std::convert::Infallible;
 use std::str::FromStr;
 
 use super::Config;
 use crate::diagnostic::Category;
+use crate::ir::Name;
 use crate::rules::{self, Rule};
 
 const ALL: &str = "ALL";
 
-/// The name of a rule or a category, or `ALL`.
+/// The name of a rule or a category, or `ALL`. Only the settings tell whether there is such a rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selector(&'static str);
 
+fn own_names() -> impl Iterator<Item = &'static str> {
+    rules::all().map(|rule| rule.name).chain(Category::ALL.map(Category::name)).chain([ALL])
+}
+
 impl Selector {
+    pub fn new(text: &str) -> Self {
+        let text = text.trim();
+        Self(own_names().find(|name| name.eq_ignore_ascii_case(text)).unwrap_or_else(|| Name::new(text).as_str()))
+    }
+
+    /// `of_queries` are the names of the project's query rules.
+    pub fn expect_known(self, of_queries: &[&'static str]) -> Result<Self, String> {
+        let names = || own_names().chain(of_queries.iter().copied());
+        let known = names().find(|name| name.eq_ignore_ascii_case(self.0));
+        known.map(Self).ok_or_else(|| format!("`{}` is not a rule or a category; {}", self.0, advice(self.0, names())))
+    }
+
     pub fn name(self) -> &'static str {
         self.0
     }
 
     /// How closely this names a rule: by its own name, its category's, or `ALL`. `None` if not at all.
     pub fn closeness(self, rule: &str, category: Category) -> Option<usize> {
-        [ALL, category.name(), rule].iter().rposition(|&name| name == self.0)
+        [ALL, category.name(), rule].iter().rposition(|name| name.eq_ignore_ascii_case(self.0))
     }
 
     pub fn covers(self, rule: &str, category: Category) -> bool {
@@ -28,25 +46,22 @@ impl Selector {
 }
 
 impl FromStr for Selector {
-    type Err = String;
+    type Err = Infallible;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let names = || rules::all().map(|rule| rule.name).chain(Category::ALL.map(Category::name)).chain([ALL]);
-        let text = text.trim();
-        let known = names().find(|name| name.eq_ignore_ascii_case(text));
-        known.map(Self).ok_or_else(|| format!("`{text}` is not a rule or a category; {}", advice(text, names())))
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self::new(text))
     }
 }
 
 impl<'de> serde::Deserialize<'de> for Selector {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        Ok(Self::new(&String::deserialize(deserializer)?))
     }
 }
 
-pub fn find_rule(name: &str) -> Result<&'static Rule, String> {
-    let known = rules::all().find(|rule| rule.name.eq_ignore_ascii_case(name));
-    known.ok_or_else(|| format!("`{name}` is not a rule; {}", advice(name, rules::all().map(|rule| rule.name))))
+pub fn find_rule(name: &str, rules: &[&'static Rule]) -> Result<&'static Rule, String> {
+    let known = rules.iter().copied().find(|rule| rule.name.eq_ignore_ascii_case(name));
+    known.ok_or_else(|| format!("`{name}` is not a rule; {}", advice(name, rules.iter().map(|rule| rule.name))))
 }
 
 fn advice<'a>(word: &str, names: impl Iterator<Item = &'a str>) -> String {
@@ -61,7 +76,7 @@ pub fn nearest<'a>(word: &str, names: impl Iterator<Item = &'a str>) -> Option<&
 }
 
 /// Each layer overrules those before it. Within one, the closest name wins, and `ignore` wins a tie.
-pub fn selected_rules(layers: [&Config; 2]) -> Vec<&'static Rule> {
+pub fn selected_rules(layers: [&Config; 2], of_queries: impl Iterator<Item = &'static Rule>) -> Vec<&'static Rule> {
     let is_on = |rule: &Rule| {
         let closeness = |selector: &Selector| selector.closeness(rule.name, rule.category);
         layers.iter().fold(rule.is_on_by_default(), |was_on, layer| {
@@ -72,5 +87,5 @@ pub fn selected_rules(layers: [&Config; 2]) -> Vec<&'static Rule> {
             }
         })
     };
-    rules::all().filter(|rule| is_on(rule)).collect()
+    rules::all().chain(of_queries).filter(|rule| is_on(rule)).collect()
 }

@@ -9,11 +9,13 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::builds::{Configuration, Standing, macro_name};
 use super::config::{Config, Effects, Form, Level, ListedConfiguration, MemoryMode};
 use super::disk;
+use super::queries::{self, QueryRule};
 use super::selection::{Selector, selected_rules};
 use crate::analysis::{Compiler, Memory, OutsideProcedure, Target};
 use crate::diagnostic::{Finding, Severity};
 use crate::preprocess::{self, SourceForm};
-use crate::rules::Rule;
+use crate::rules::{self, Rule};
+use crate::syntax::query::Query;
 
 pub const CONFIG_NAME: &str = "acclint.toml";
 const FORTRAN_EXTENSIONS: [&str; 12] =
@@ -39,6 +41,8 @@ pub struct Settings {
     /// The folder from which a baseline names files.
     pub home: PathBuf,
     pub rules: Vec<&'static Rule>,
+    /// Whether they are selected or not.
+    pub query_rules: Vec<&'static QueryRule>,
     pub ignore_allow_comments: bool,
     pub severities: Vec<(Selector, Severity)>,
     pub per_file_ignores: Vec<(Patterns, Vec<Selector>)>,
@@ -103,6 +107,10 @@ impl Settings {
         let file = config_file.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         let file_folder = config_file.as_deref().and_then(Path::parent).unwrap_or(&here).to_owned();
         let layers = [(&here, flags), (&file_folder, &file)];
+        let query_rules =
+            queries::load_all(&file_folder, if flags.skips_query_rules { &[] } else { &file.query_rules })?;
+        let query_names: Vec<_> = query_rules.iter().map(|it| it.rule.name).collect();
+        flags.selectors().try_for_each(|selector| selector.expect_known(&query_names).map(drop))?;
 
         let (folder, base) = if flags.exclude.is_some() { layers[0] } else { layers[1] };
         let extra = layers.map(|(folder, layer)| (folder, layer.extend_exclude.as_slice()));
@@ -129,7 +137,8 @@ impl Settings {
             roots,
             home,
             ignore_allow_comments: flags.ignore_allow_comments || file.ignore_allow_comments,
-            rules: selected_rules([&file, flags]),
+            rules: selected_rules([&file, flags], query_rules.iter().map(|it| &it.rule)),
+            query_rules,
             severities: file.severity.iter().map(|(&selector, &level)| (selector, severity(level))).collect(),
             per_file_ignores: per_file_ignores.collect::<Result<_, _>>()?,
             exclude: exclude.collect::<Result<_, _>>()?,
@@ -166,6 +175,17 @@ impl Settings {
         own.fixed_line_length = listed.fixed_line_length;
         (own.except_folders, own.folders) = (resolve(&listed.except_folders), resolve(&listed.folders));
         own
+    }
+
+    /// acclint's own and the project's, whether they are selected or not.
+    pub fn known_rules(&self) -> impl Iterator<Item = &'static Rule> {
+        rules::all().chain(self.query_rules.iter().map(|it| &it.rule))
+    }
+
+    /// The queries of the rules that are selected.
+    pub(super) fn queries(&self) -> Vec<&'static Query> {
+        let selected = self.query_rules.iter().filter(|it| self.rules.iter().any(|rule| rule.name == it.rule.name));
+        selected.map(|it| &it.query).collect()
     }
 
     /// Whether the user has defined or undefined the macro of `definition`.

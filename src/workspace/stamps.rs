@@ -41,7 +41,8 @@ impl Stamps {
     pub fn of(settings: &Settings, unsaved: &[&Path]) -> Self {
         let mut listing = Listing::of(settings, unsaved);
         settings.preprocess.include_paths.iter().for_each(|folder| listing.add_include_folder(folder));
-        let named = settings.config_file.iter().chain(&settings.compile_commands).chain(&settings.baseline).cloned();
+        let named = settings.config_file.iter().chain(&settings.compile_commands).chain(&settings.baseline);
+        let named = named.chain(settings.query_rules.iter().map(|it| &it.path)).cloned();
         Self {
             settings: named.chain(Database::candidates(settings)).map(stamped).collect(),
             fortran: listing.fortran.iter().cloned().collect(),
@@ -72,7 +73,8 @@ impl Stamps {
 
     /// Whether a change to `path` is worth new stamps: what a build writes is not.
     pub fn may_concern(project: &Project, path: &Path) -> bool {
-        let is_folder_or_settings = path.extension().is_none_or(|own| own == "toml" || own == "json") || path.is_dir();
+        let is_folder_or_settings =
+            path.extension().is_none_or(|own| own == "toml" || own == "json" || own == "scm") || path.is_dir();
         let is_read = || project.sources().find(path).is_some_and(|id| project.files_read().contains(&id));
         path.iter().all(|part| part != ".git")
             && (is_folder_or_settings

@@ -104,7 +104,7 @@ impl Variant {
             let options = self.configuration.options(settings, sources[id].path());
             let mut known = earlier.iter().filter_map(|variant| variant.parsed[index].as_ref().ok());
             let same = known.find(|parsed| !differences.matter(parsed, &options, sources));
-            let parsed = same.cloned().map_or_else(|| guarded(|| parse(sources, id, options)).flatten(), Ok);
+            let parsed = same.cloned().map_or_else(|| guarded(|| parse(inputs, id, options)).flatten(), Ok);
             progress.done.fetch_add(1, Relaxed);
             (index, parsed)
         };
@@ -121,11 +121,11 @@ impl Variant {
     }
 }
 
-fn parse(sources: &Sources, id: FileId, options: Options) -> Result<Arc<Parsed>, String> {
+fn parse(Inputs { settings, sources, .. }: Inputs, id: FileId, options: Options) -> Result<Arc<Parsed>, String> {
     let preprocessed = preprocess::preprocess(sources, id, &options)?;
-    let file = syntax::parse(id, &preprocessed).map(Arc::new).map_err(|syntax::Excess { reason, span }| {
-        format!("{reason}, at {}:{}", sources.name(span.file), sources.line(span))
-    })?;
+    let file = syntax::parse(id, &preprocessed, &settings.queries()).map(Arc::new).map_err(
+        |syntax::Excess { reason, span }| format!("{reason}, at {}:{}", sources.name(span.file), sources.line(span)),
+    )?;
     let (allows, tally) = (allow::scan(sources, &preprocessed, &file), Tally::of(sources, &preprocessed, &file));
     Ok(Arc::new(Parsed { file, allows, tally, options }))
 }

@@ -16,6 +16,7 @@ mod layers;
 mod output;
 mod project;
 mod properties;
+mod query_rules;
 mod races;
 mod safe_fixes;
 mod server;

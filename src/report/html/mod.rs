@@ -68,7 +68,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut excerpts = Excerpts::new(report.sources);
     let findings = report.findings.iter().map(|finding| entry(finding, &mut excerpts)).collect();
     let used: BTreeSet<_> = report.findings.iter().map(|finding| finding.rule).collect();
-    let rules = crate::rules::all().filter(|rule| used.contains(rule.name));
+    let rules =
+        crate::rules::all().chain(report.summary.query_rules.iter().copied()).filter(|rule| used.contains(rule.name));
     let data = Data {
         summary: super::summary::lines(report),
         rules: rules.map(|rule| (rule.name, rule_summary(rule))).collect(),

@@ -1,88 +1,144 @@
-//! What stands between the parentheses of a clause or a directive. `None` means that a problem was recorded.
+//! Lowers what stands between the parentheses of a clause or a directive. `None` means that a problem was recorded.
 
+use super::parts::{Content, List, Part};
 use super::table::{MODIFIERS, OPERATORS, Shape};
-use super::{Parser, listed, nearest};
-use crate::ir::{Clause, Expr, ExprKind, Modifier, Name, Operator, ReductionOperator, Verdict};
+use super::{Lowering, listed, nearest};
+use crate::ir::{Clause, Expr, ExprKind, Modifier, Name, ReductionOperator, Verdict};
+use crate::syntax::grammar::expression::expression;
 use crate::syntax::lexer::TokenKind;
+use crate::syntax::tree::Node;
 
-impl Parser<'_, '_> {
-    /// Reads from the opening parenthesis through the closing one, which is known to be there.
+/// The nodes after a list's opening parenthesis. The last is the closing one.
+type Items<'n, 'a> = &'n [Node<'a>];
+
+pub(super) fn items(holder: Node<'_>) -> Vec<Node<'_>> {
+    holder.children().skip_while(|child| child.kind() != "(").skip(1).collect()
+}
+
+fn first_token(node: Node<'_>) -> Part<'_> {
+    Part::at(node.cursor())
+}
+
+fn is_name(node: Node) -> bool {
+    node.tokens().len() == 1 && !node.word().is_empty()
+}
+
+fn star(node: Node) -> Option<Expr> {
+    (node.kind() == "assumed_size").then(|| Expr::new(ExprKind::Star, node.span()))
+}
+
+fn common_block(node: Node) -> Option<Expr> {
+    let name = node.field("name").filter(|_| node.kind() == "common_block")?;
+    Some(Expr::new(ExprKind::CommonBlock(name.name()?), node.span()))
+}
+
+/// The label and the value of `static:2`.
+fn labelled(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    node.field("label").zip(node.field("value"))
+}
+
+fn keyword(node: Node, value: Expr) -> Expr {
+    Expr::new(ExprKind::Keyword(Name::new(node.word()), Box::new(value)), node.span())
+}
+
+impl Lowering<'_> {
+    /// Gives `clause` its arguments, its modifiers and its operator.
     pub(super) fn arguments(
         &mut self,
         owner: &str,
         shape: Shape,
         modifiers: &[Modifier],
+        list: List,
         clause: &mut Clause,
     ) -> Option<()> {
-        self.cursor.advance();
-        if self.cursor.is_at(b')') {
-            self.cursor.advance();
-            self.fault(self.cursor.span_from(self.cursor.at - 2), format!("the parentheses of `{owner}` are empty"));
+        let items = match list.content {
+            Content::Read(holder) => items(holder),
+            Content::Unclosed => {
+                self.fault(list.open, format!("the parenthesis of `{owner}` is never closed")).help =
+                    Some("add `)`, or end the line with `&` if the directive goes on".into());
+                return None;
+            }
+            Content::Unreadable(span) => {
+                self.fault(span, format!("`{owner}` has an argument that is not valid Fortran"));
+                return None;
+            }
+        };
+        let mut items = items.as_slice();
+        if let [close] = items {
+            self.fault(list.open.to(close.span()), format!("the parentheses of `{owner}` are empty"));
             return None;
         }
         if shape == Shape::Variables || !modifiers.is_empty() {
-            clause.modifiers = self.modifiers(owner, modifiers)?;
+            clause.modifiers = self.modifiers(owner, modifiers, &mut items)?;
         }
         clause.arguments = match shape {
             Shape::Nothing => Vec::new(),
-            Shape::Variables => self.variables(owner)?,
+            Shape::Variables => self.variables(owner, items)?,
             Shape::Reduction => {
-                clause.operator = Some(self.operator()?);
-                self.variables(owner)?
+                clause.operator = Some(self.operator(items)?);
+                self.variables(owner, &items[2..])?
             }
-            Shape::Values(most) => self.values(owner, most)?,
-            Shape::Labelled(labels) => self.labelled(owner, labels)?,
-            Shape::Queues => self.queues(owner)?,
-            Shape::Sizes => self.list(owner, |parser| parser.star().or_else(|| parser.value(owner)))?,
-            Shape::DefaultKind => vec![self.default_kind()?],
-            Shape::Devices => self.list(owner, |parser| parser.star().or_else(|| parser.device(owner)))?,
-            Shape::NameOrText if self.cursor.peek() == TokenKind::Text => vec![self.value(owner)?],
-            Shape::NameOrText => vec![self.plain_name(owner)?],
+            Shape::Values(most) => self.values(owner, items, most)?,
+            Shape::Labelled(labels) => self.labelled(owner, items, labels)?,
+            Shape::Queues => self.queues(owner, items)?,
+            Shape::Sizes => self.list(owner, items, |this, item| star(item).or_else(|| this.value(owner, item)))?,
+            Shape::Devices => self.list(owner, items, |this, item| star(item).or_else(|| this.device(owner, item)))?,
+            Shape::DefaultKind | Shape::NameOrText => {
+                let only = match items[0].kind() {
+                    _ if shape == Shape::DefaultKind => self.default_kind(items[0]),
+                    "string_literal" => self.value(owner, items[0]),
+                    _ => self.plain_name(owner, items[0]),
+                }?;
+                if items.len() > 2 {
+                    self.fault(items[1].cursor().span(), format!("`{owner}` takes one argument"));
+                    return None;
+                }
+                vec![only]
+            }
         };
-        if !self.cursor.eat(b')') {
-            self.fault(self.cursor.span(), format!("`{owner}` takes one argument"));
-            return None;
-        }
         Some(())
     }
 
-    /// Items separated by commas, up to the closing parenthesis.
-    fn list(&mut self, owner: &str, mut item: impl FnMut(&mut Self) -> Option<Expr>) -> Option<Vec<Expr>> {
-        let mut items: Vec<Expr> = Vec::new();
-        loop {
-            if self.cursor.is_at(b',') || self.cursor.is_at(b')') {
-                let comma = self.cursor.at - usize::from(self.cursor.is_at(b')'));
-                self.fault(self.span_at(comma), format!("the list of `{owner}` has a comma too many"));
+    /// The arguments, if one comma stands between each two.
+    fn list(
+        &mut self,
+        owner: &str,
+        items: Items,
+        mut lower: impl FnMut(&mut Self, Node) -> Option<Expr>,
+    ) -> Option<Vec<Expr>> {
+        let mut arguments = Vec::with_capacity(items.len() / 2);
+        for pair in items.chunks(2) {
+            let (&[item, next], false) = (pair, pair[0].kind() == ",") else {
+                let mut comma = pair[0].cursor();
+                comma.at -= usize::from(comma.is_at(b')'));
+                self.fault(comma.span(), format!("the list of `{owner}` has a comma too many"));
                 return None;
-            }
-            items.push(item(self)?);
-            if self.cursor.is_at(b')') {
-                return Some(items);
-            }
-            if !self.cursor.eat(b',') {
-                let (last, span, next) = (items.last()?, self.cursor.span(), self.next_text());
-                if self.cursor.word().is_empty() {
-                    self.fault(span, format!("unexpected `{next}` in the list of `{owner}`"));
+            };
+            let argument = arguments.push_mut(lower(self, item)?);
+            if !matches!(next.kind(), "," | ")") {
+                let next = first_token(next);
+                if next.word.is_empty() {
+                    self.fault(next.span, format!("unexpected `{}` in the list of `{owner}`", next.text()));
                 } else {
-                    let message = format!("a comma is missing between `{last}` and `{next}`");
-                    self.fault(last.span.to(span), message).verdict = self.verdict_if_unexpanded();
+                    let message = format!("a comma is missing between `{argument}` and `{}`", next.text());
+                    self.fault(argument.span.to(next.span), message).verdict = self.verdict_if_unexpanded();
                 }
                 return None;
             }
         }
+        Some(arguments)
     }
 
-    fn value(&mut self, owner: &str) -> Option<Expr> {
-        let first = self.cursor.at;
-        let value = self.cursor.expression();
+    fn value(&mut self, owner: &str, node: Node) -> Option<Expr> {
+        let value = expression(node);
         if value.is_none() {
-            self.fault(self.cursor.span_from(first), format!("`{owner}` has an argument that is not valid Fortran"));
+            self.fault(node.span(), format!("`{owner}` has an argument that is not valid Fortran"));
         }
         value
     }
 
-    fn values(&mut self, owner: &str, most: usize) -> Option<Vec<Expr>> {
-        let values = self.list(owner, |parser| parser.value(owner))?;
+    fn values(&mut self, owner: &str, items: Items, most: usize) -> Option<Vec<Expr>> {
+        let values = self.list(owner, items, |this, item| this.value(owner, item))?;
         if let Some(extra) = values.get(most) {
             let limit = if most == 1 { "one argument".to_owned() } else { format!("at most {most} arguments") };
             self.fault(extra.span, format!("`{owner}` takes {limit}, not {}", values.len()));
@@ -91,43 +147,39 @@ impl Parser<'_, '_> {
         Some(values)
     }
 
-    fn star(&mut self) -> Option<Expr> {
-        let span = self.cursor.span();
-        self.cursor.eat_operator(Operator::Multiply).then(|| Expr::new(ExprKind::Star, span))
-    }
-
-    fn plain_name(&mut self, owner: &str) -> Option<Expr> {
-        let span = self.cursor.span();
-        let name = self.cursor.name();
-        if name.is_none() {
-            self.fault(span, format!("`{owner}` takes a name, not `{}`", self.next_text()));
+    fn plain_name(&mut self, owner: &str, node: Node) -> Option<Expr> {
+        if !is_name(node) {
+            let text = node.cursor().skipping(node.tokens().len()).text_from(node.tokens().start);
+            self.fault(node.span(), format!("`{owner}` takes a name, not `{}`", String::from_utf8_lossy(text)));
+            return None;
         }
-        Some(Expr::name(name?, span))
+        Some(Expr::name(node.name()?, node.span()))
     }
 
     /// Each compiler has its own names for devices, so only a near miss of a usual one is reported.
-    fn device(&mut self, owner: &str) -> Option<Expr> {
-        let word = self.cursor.word();
+    fn device(&mut self, owner: &str, node: Node) -> Option<Expr> {
+        let word = node.word();
         if let Some(meant) = nearest(word, ["host", "multicore", "nvidia", "radeon"]).filter(|meant| *meant != word) {
-            let problem = self.fault(self.cursor.span(), format!("`{word}` is not a known type of device"));
+            let problem = self.fault(node.span(), format!("`{word}` is not a known type of device"));
             (problem.verdict, problem.suggestion) = (Verdict::Tolerated, Some(meant));
         }
-        self.plain_name(owner)
+        self.plain_name(owner, node)
     }
 
-    fn default_kind(&mut self) -> Option<Expr> {
+    fn default_kind(&mut self, node: Node) -> Option<Expr> {
         const KINDS: [&str; 2] = ["none", "present"];
-        if KINDS.contains(&self.cursor.word()) {
-            return self.plain_name("default");
+        if KINDS.contains(&node.word()) {
+            return self.plain_name("default", node);
         }
-        let message = format!("`default` takes `none` or `present`, not `{}`", self.next_text());
-        self.unknown_word(message, &KINDS);
+        let written = first_token(node);
+        self.unknown_word(&written, format!("`default` takes `none` or `present`, not `{}`", written.text()), &KINDS);
         None
     }
 
-    fn variables(&mut self, owner: &str) -> Option<Vec<Expr>> {
-        let mut items = self.list(owner, |parser| parser.common_block().or_else(|| parser.value(owner)))?;
-        items.retain(|item| {
+    fn variables(&mut self, owner: &str, items: Items) -> Option<Vec<Expr>> {
+        let mut variables =
+            self.list(owner, items, |this, item| common_block(item).or_else(|| this.value(owner, item)))?;
+        variables.retain(|item| {
             let is_variable = matches!(item.kind, ExprKind::Reference(_) | ExprKind::CommonBlock(_));
             if !is_variable {
                 self.fault(item.span, format!("`{owner}` takes variables, and `{item}` is not one"));
@@ -135,51 +187,42 @@ impl Parser<'_, '_> {
             }
             is_variable
         });
-        (!items.is_empty()).then_some(items)
+        (!variables.is_empty()).then_some(variables)
     }
 
-    fn common_block(&mut self) -> Option<Expr> {
-        let mut ahead = self.cursor;
-        let name = ahead.eat_operator(Operator::Divide).then(|| ahead.name())??;
-        ahead.eat_operator(Operator::Divide).then_some(())?;
-        let span = ahead.span_from(self.cursor.at);
-        self.cursor = ahead;
-        Some(Expr::new(ExprKind::CommonBlock(name), span))
-    }
-
-    /// Names separated by commas, and then a colon.
-    fn modifiers(&mut self, owner: &str, allowed: &[Modifier]) -> Option<Vec<Modifier>> {
-        let mut ahead = self.cursor;
-        while ahead.name().is_some() && ahead.eat(b',') {}
-        let mut found = Vec::new();
-        if !ahead.is_at(b':') || ahead.at == self.cursor.at {
-            return Some(found);
+    /// Takes the names before a colon from `items`. The grammar knows one that is misspelt only if it is the last.
+    fn modifiers(&mut self, owner: &str, allowed: &[Modifier], items: &mut Items) -> Option<Vec<Modifier>> {
+        let ends_word = |pair: &[Node], separator| is_name(pair[0]) && pair[1].kind() == separator;
+        let length = 2 * items.chunks_exact(2).take_while(|pair| ends_word(pair, ",")).count() + 2;
+        if !items.get(length - 2..length).is_some_and(|pair| ends_word(pair, ":")) {
+            return Some(Vec::new());
         }
         let known = MODIFIERS.iter().filter(|(modifier, _)| allowed.contains(modifier));
-        while self.cursor.at < ahead.at {
-            let word = self.cursor.word();
-            let Some((modifier, _)) = known.clone().find(|(_, spelling)| *spelling == word) else {
+        let written = items.split_off(..length)?.iter().step_by(2);
+        let mut found = Vec::new();
+        for &item in written {
+            let Some((modifier, _)) = known.clone().find(|(_, spelling)| *spelling == item.word()) else {
                 let spellings: Vec<_> = known.map(|(_, spelling)| *spelling).collect();
-                self.unknown_word(format!("`{word}` is not a modifier of `{owner}`"), &spellings);
+                let message = format!("`{}` is not a modifier of `{owner}`", item.word());
+                self.unknown_word(&first_token(item), message, &spellings);
                 return None;
             };
             found.push(*modifier);
-            self.cursor.advance();
-            self.cursor.eat(b',');
         }
-        self.cursor.advance();
         Some(found)
     }
 
-    fn operator(&mut self) -> Option<ReductionOperator> {
-        let (span, text) = (self.cursor.span(), self.next_text());
+    /// From the first two of `items`.
+    fn operator(&mut self, items: Items) -> Option<ReductionOperator> {
+        let first = first_token(items[0]);
+        let (span, text) = (first.span, first.text());
         let spellings = OPERATORS.map(ReductionOperator::spelling);
-        let written = match self.cursor.peek() {
+        let written = match first.token.kind {
             TokenKind::Operator(operator) => operator.spelling(),
-            _ => self.cursor.word(),
+            _ => first.word,
         };
         let mut operator = OPERATORS.into_iter().find(|operator| operator.spelling() == written);
-        if !self.cursor.is_ahead(1, b':') {
+        if items[0].tokens().len() > 1 || items[1].kind() != ":" {
             let (message, help) = match operator {
                 Some(_) => (format!("a colon is missing after `{text}`"), format!("write `reduction({text}:...)`")),
                 None => ("`reduction` has no operator".to_owned(), format!("name one, as in `reduction(+:{text})`")),
@@ -204,55 +247,56 @@ impl Parser<'_, '_> {
             problem.suggestion = suggestion;
             problem.help = suggestion.is_none().then(|| format!("use {}", listed(spellings)));
         }
-        self.cursor.at += 2;
         operator
     }
 
-    fn eat_label(&mut self, label: &str) -> bool {
-        self.cursor.is_ahead(1, b':') && self.cursor.eat_word(label) && self.cursor.eat(b':')
-    }
-
-    fn keyword(&self, label: &str, value: Expr, first: usize) -> Expr {
-        Expr::new(ExprKind::Keyword(Name::new(label), Box::new(value)), self.cursor.span_from(first))
-    }
-
-    fn labelled(&mut self, owner: &str, labels: &[&'static str]) -> Option<Vec<Expr>> {
-        let items = self.list(owner, |parser| {
-            let (first, label) = (parser.cursor.at, parser.cursor.word());
-            if !parser.cursor.is_ahead(1, b':') {
-                return parser.value(owner);
-            }
-            if !labels.contains(&label) {
-                parser.unknown_word(format!("`{owner}` has no `{}` argument", parser.next_text()), labels);
-                return None;
-            }
-            parser.eat_label(label);
-            let value = if label == "static" { parser.star() } else { None }.or_else(|| parser.value(owner))?;
-            Some(parser.keyword(label, value, first))
+    fn labelled(&mut self, owner: &str, items: Items, labels: &[&'static str]) -> Option<Vec<Expr>> {
+        let arguments = self.list(owner, items, |this, item| {
+            let Some((label, value)) = labelled(item) else { return this.value(owner, item) };
+            this.expect_label(owner, label, labels)?;
+            let value = star(value).filter(|_| label.word() == "static").or_else(|| this.value(owner, value))?;
+            Some(keyword(item, value))
         })?;
         let label_of = |item: &Expr| item.keyword().map_or(labels[0], Name::as_str);
-        for (index, item) in items.iter().enumerate() {
-            if items[..index].iter().any(|earlier| label_of(earlier) == label_of(item)) {
+        for (index, item) in arguments.iter().enumerate() {
+            if arguments[..index].iter().any(|earlier| label_of(earlier) == label_of(item)) {
                 self.fault(item.span, format!("`{owner}` takes one `{}` argument", label_of(item)));
                 return None;
             }
         }
-        Some(items)
+        Some(arguments)
     }
 
-    fn queues(&mut self, owner: &str) -> Option<Vec<Expr>> {
-        let first = self.cursor.at;
-        let mut items = Vec::new();
-        if self.eat_label("devnum") {
-            let device = self.value(owner)?;
-            items.push(self.keyword("devnum", device, first));
-            if !self.cursor.eat(b':') {
-                self.fault(self.cursor.span_from(first), "a colon and a list of queues must follow the device number");
+    fn expect_label(&mut self, owner: &str, label: Node, known: &[&'static str]) -> Option<()> {
+        let is_known = known.contains(&label.word());
+        if !is_known {
+            self.unknown_word(&first_token(label), format!("`{owner}` has no `{}` argument", label.word()), known);
+        }
+        is_known.then_some(())
+    }
+
+    fn queues(&mut self, owner: &str, mut items: Items) -> Option<Vec<Expr>> {
+        let mut arguments = Vec::new();
+        if let Some((_, device)) = labelled(items[0]).filter(|(label, _)| label.word() == "devnum") {
+            arguments.push(keyword(items[0], self.value(owner, device)?));
+            if items[1].kind() != ":" {
+                self.fault(items[0].span(), "a colon and a list of queues must follow the device number");
                 return None;
             }
+            items = &items[2..];
         }
-        self.eat_label("queues");
-        items.extend(self.list(owner, |parser| parser.value(owner))?);
-        Some(items)
+        let first = items[0].tokens();
+        arguments.extend(self.list(owner, items, |this, item| match labelled(item) {
+            Some((label, value)) if item.tokens() == first => {
+                this.expect_label(owner, label, &["devnum", "queues"][usize::from(label.word() == "devnum")..])?;
+                this.value(owner, value)
+            }
+            Some((label, _)) => {
+                this.fault(label.cursor().skipping(1).span(), format!("unexpected `:` in the list of `{owner}`"));
+                None
+            }
+            None => this.value(owner, item),
+        })?);
+        Some(arguments)
     }
 }

@@ -1,105 +1,93 @@
 //! The clauses of one directive, and the checks on them as a whole.
 
+use super::arguments::items;
+use super::parts::{Content, List, Part};
 use super::table::{self, ClauseRow, DIRECTIVES, Shape, clause_named, clause_row, clause_spellings, directive_row};
-use super::{Parser, listed, nearest};
+use super::{Lowering, listed, nearest};
 use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind, Expr, ProblemKind, Verdict};
 use crate::source::Span;
+use crate::syntax::grammar::expression::expression;
+use crate::syntax::tree::Node;
 
 pub(super) fn without_arguments(kind: ClauseKind, span: Span) -> Clause {
     Clause { kind, span, name_span: span, arguments: Vec::new(), modifiers: Vec::new(), operator: None }
 }
 
-impl Parser<'_, '_> {
+/// The variables in the list of a clause that may be a macro.
+fn macro_arguments(part: &Part) -> Option<Vec<Expr>> {
+    let Content::Read(holder) = part.list?.content else { return None };
+    let items = items(holder);
+    let variable = |pair: &[Node]| match pair {
+        [item, next] if matches!(next.kind(), "," | ")") => {
+            expression(*item).filter(|item| item.as_reference().is_some())
+        }
+        _ => None,
+    };
+    items.chunks(2).map(variable).collect()
+}
+
+impl Lowering<'_> {
     /// The clauses, and the arguments of those that may be macros.
-    pub(super) fn clauses(&mut self, on: DirectiveKind) -> (Vec<Clause>, Vec<Expr>) {
+    pub(super) fn clauses(&mut self, on: DirectiveKind, parts: &[Part]) -> (Vec<Clause>, Vec<Expr>) {
         let (mut clauses, mut of_macros) = (Vec::new(), Vec::new());
-        loop {
-            if self.cursor.eat(b',') && (self.cursor.is_at_end() || self.cursor.is_at(b',')) {
-                self.fault(self.span_at(self.cursor.at - 1), "no clause follows this comma");
-                while self.cursor.eat(b',') {}
+        let mut parts = parts.iter().peekable();
+        while let Some(part) = parts.next() {
+            if part.is_comma() {
+                if parts.peek().is_none_or(|next| next.is_comma()) {
+                    self.fault(part.span, "no clause follows this comma");
+                    while parts.next_if(|next| next.is_comma()).is_some() {}
+                }
+                continue;
             }
-            if self.cursor.is_at_end() {
-                return (clauses, of_macros);
-            }
-            let start = self.cursor;
-            match self.clause(on) {
+            match self.clause(on, part) {
                 Some(clause) if self.fits(on, &clause, &clauses) => clauses.push(clause),
                 Some(_) => self.is_damaged = true,
-                None => {
-                    self.cursor = start;
-                    if let Some(arguments) = self.macro_clause() {
-                        of_macros.extend(arguments);
-                    } else {
+                None => match self.may_be_macro(part).then(|| macro_arguments(part)).flatten() {
+                    Some(arguments) => of_macros.extend(arguments),
+                    None => {
                         self.is_damaged = true;
-                        self.skip_to_next_clause(on);
+                        // What is left of a faulty clause is no news.
+                        while parts.next_if(|next| clause_named(next.word, on).is_none()).is_some() {}
                     }
-                }
+                },
             }
         }
+        (clauses, of_macros)
     }
 
-    /// Reads the list of variables after an unknown word that has just been reported, if it may be a macro.
-    fn macro_clause(&mut self) -> Option<Box<[Expr]>> {
-        let problem = self.problems.last()?;
-        let mut ahead = self.cursor.skipping(1);
-        let is_call =
-            problem.verdict == Verdict::InvalidUnlessMacro && problem.span == self.cursor.span() && ahead.is_at(b'(');
-        let arguments: Box<[Expr]> = is_call.then(|| ahead.arguments())??.into_iter().collect();
-        let is_list = !arguments.is_empty() && arguments.iter().all(|argument| argument.as_reference().is_some());
-        is_list.then(|| {
-            self.cursor = ahead;
-            arguments
-        })
+    /// Whether the word has just been reported as one that only a macro could make right.
+    fn may_be_macro(&self, part: &Part) -> bool {
+        self.problems.last().is_some_and(|last| last.verdict == Verdict::InvalidUnlessMacro && last.span == part.span)
     }
 
-    /// Passes over what is left of a faulty clause, however many tokens it has.
-    fn skip_to_next_clause(&mut self, on: DirectiveKind) {
-        loop {
-            if self.cursor.is_at(b'(') {
-                self.cursor.skip_group();
-            } else {
-                self.cursor.advance();
-            }
-            if self.cursor.is_at_end() || clause_named(self.cursor.word(), on).is_some() {
-                return;
-            }
-        }
-    }
-
-    fn clause(&mut self, on: DirectiveKind) -> Option<Clause> {
-        let (first, word) = (self.cursor.at, self.cursor.word());
-        let row = self.clause_name(on)?;
-        let mut clause = without_arguments(row.kind, self.cursor.span());
-        self.cursor.advance();
-        if self.cursor.is_at(b'(') {
-            if row.shape == Shape::Nothing {
+    fn clause(&mut self, on: DirectiveKind, part: &Part) -> Option<Clause> {
+        let (word, row) = (part.word, self.clause_name(on, part)?);
+        let mut clause = without_arguments(row.kind, part.span);
+        match part.list {
+            Some(_) if row.shape == Shape::Nothing => {
                 self.fault(clause.span, format!("`{word}` takes no arguments"));
                 return None;
             }
-            self.expect_closed(word)?;
-            self.arguments(word, row.shape, row.modifiers, &mut clause)?;
-            clause.span = self.cursor.span_from(first);
-        } else if !row.may_be_bare {
-            let needs = if row.kind.takes_variables() { "a list of variables" } else { "an argument" };
-            self.fault(clause.span, format!("`{word}` needs {needs} in parentheses"));
-            return None;
+            Some(list) => {
+                self.arguments(word, row.shape, row.modifiers, list, &mut clause)?;
+                if let List { content: Content::Read(node), .. } = list {
+                    clause.span = self.line.span_of(part.token.start, node.children().last()?.cursor().token(0).end);
+                }
+            }
+            None if row.may_be_bare => {}
+            None => {
+                let needs = if row.kind.takes_variables() { "a list of variables" } else { "an argument" };
+                self.fault(clause.span, format!("`{word}` needs {needs} in parentheses"));
+                return None;
+            }
         }
         Some(clause)
     }
 
-    pub(super) fn expect_closed(&mut self, owner: &str) -> Option<()> {
-        let closed = { self.cursor }.skip_group();
-        if closed.is_none() {
-            self.fault(self.cursor.span(), format!("the parenthesis of `{owner}` is never closed")).help =
-                Some("add `)`, or end the line with `&` if the directive goes on".into());
-        }
-        closed
-    }
-
-    fn clause_name(&mut self, on: DirectiveKind) -> Option<&'static ClauseRow> {
-        let (word, span, directive) = (self.cursor.word(), self.cursor.span(), on.spelling());
+    fn clause_name(&mut self, on: DirectiveKind, part: &Part) -> Option<&'static ClauseRow> {
+        let (word, span, directive) = (part.word, part.span, on.spelling());
         if word.is_empty() {
-            self.fault(span, format!("unexpected `{}` where a clause should start", self.next_text()));
+            self.fault(span, format!("unexpected `{}` where a clause should start", part.text()));
             return None;
         }
         let Some(row) = clause_named(word, on) else {

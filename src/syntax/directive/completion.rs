@@ -3,11 +3,9 @@
 use super::clauses::without_arguments;
 use super::name::end_spelling;
 use super::table::{DIRECTIVES, OPERATORS, Shape, clause_row, directive_row};
-use super::{Parsed, Parser, recognize};
+use super::{Lowering, Parsed, parse_text, recognize};
 use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind};
 use crate::preprocess::{LineKind, Preprocessed};
-use crate::syntax::cursor::Cursor;
-use crate::syntax::lexer::tokenize;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Word {
@@ -56,32 +54,24 @@ fn first_arguments(before: &str) -> Vec<&'static str> {
     }
 }
 
-fn with_parser<T>(text: &str, job: impl FnOnce(&mut Parser) -> T) -> Option<T> {
-    let preprocessed = Preprocessed::of_line(LineKind::Directive, text);
-    let line = preprocessed.lines().next()?;
-    let (mut tokens, mut problems) = (Vec::new(), Vec::new());
-    tokenize(line.text, &mut tokens);
-    Some(job(&mut Parser { cursor: Cursor::new(&line, &tokens, &[]), problems: &mut problems, is_damaged: false }))
-}
-
 fn read(text: &str) -> Option<Directive> {
-    match with_parser(text, |parser| parser.directive())?? {
+    match parse_text(text).0 {
         Parsed::Begin(directive) => Some(directive),
         _ => None,
     }
 }
 
-/// Whether the parser would find nothing against a clause between those of `directive` and the `later` ones.
+/// Whether nothing speaks against a clause between those of `directive` and the `later` ones.
 fn fits(directive: &Directive, kind: ClauseKind, later: &[Clause]) -> bool {
     let new = without_arguments(kind, directive.span);
-    let agrees = |parser: &mut Parser| {
-        parser.fits(directive.kind, &new, &directive.clauses);
-        for clause in later {
-            parser.fits(directive.kind, clause, std::slice::from_ref(&new));
-        }
-        parser.problems.is_empty()
-    };
-    with_parser("", agrees).unwrap_or_default()
+    let (preprocessed, mut problems) = (Preprocessed::of_line(LineKind::Directive, ""), Vec::new());
+    let line = preprocessed.lines().next().expect("it has one line");
+    let mut lowering = Lowering { line: &line, problems: &mut problems, is_damaged: false };
+    lowering.fits(directive.kind, &new, &directive.clauses);
+    for clause in later {
+        lowering.fits(directive.kind, clause, std::slice::from_ref(&new));
+    }
+    problems.is_empty()
 }
 
 #[cfg(test)]

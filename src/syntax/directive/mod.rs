@@ -1,10 +1,12 @@
-//! The directive parser. Directives never pass through the Fortran grammar, which sees them as comments.
+//! Lowers the tree that tree-sitter-openacc gives a directive, and holds it to the table of what is valid.
 
 mod arguments;
 mod blanks;
 mod clauses;
 mod completion;
+mod mend;
 mod name;
+mod parts;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -13,15 +15,18 @@ pub(super) use blanks::respace;
 pub use completion::{Word, next_words};
 use name::MAX_WORDS;
 pub use name::{Heading, nearest, recognize};
+pub(super) use parts::readable;
+use parts::{Part, with_parts};
 use smallvec::SmallVec;
 use table::{Shape, clause_named};
 
 use super::cursor::Cursor;
-use super::lexer::tokenize;
+use super::lexer::{Token, TokenKind, tokenize};
 use crate::ir::{ClauseKind, Directive, DirectiveKind, Expr, Modifier, Problem, ProblemKind, Verdict};
-use crate::preprocess::{LineKind, Preprocessed};
+use crate::preprocess::{LineKind, LogicalLine, Preprocessed};
 use crate::source::Span;
 
+#[derive(Debug)]
 pub enum Parsed {
     Begin(Directive),
     /// `end parallel`, `end atomic` and so on.
@@ -33,16 +38,28 @@ pub enum Parsed {
 /// Parses one directive, and records what is wrong with it that needs no context.
 /// A misspelt name is read as the directive that was meant, so that its region still has two ends.
 pub fn parse(cursor: Cursor, problems: &mut Vec<Problem>) -> Parsed {
-    Parser { cursor, problems, is_damaged: false }.directive().unwrap_or(Parsed::Unknown)
+    let mut lowering = Lowering { line: cursor.line, problems, is_damaged: false };
+    let Some(parsed) = with_parts(cursor, |parts| lowering.directive(parts)) else {
+        lowering.fault(cursor.line.span, "this directive was not understood").kind = ProblemKind::Unparsed;
+        return Parsed::Unknown;
+    };
+    parsed.unwrap_or(Parsed::Unknown)
 }
 
-/// Reads text that is not in a source file as a directive. Gives nothing unless it is valid; its spans mean nothing.
-pub fn parse_valid(text: &str) -> Option<Parsed> {
+/// Reads text that is not in a source file as a directive. Its spans are offsets in the text.
+fn parse_text(text: &str) -> (Parsed, Vec<Problem>) {
     let preprocessed = Preprocessed::of_line(LineKind::Directive, &text.to_ascii_lowercase());
-    let line = preprocessed.lines().next()?;
+    let line = preprocessed.lines().next().expect("it has one line");
     let (mut tokens, mut problems) = (Vec::new(), Vec::new());
     tokenize(line.text, &mut tokens);
-    Some(parse(Cursor::new(&line, &tokens, &[]), &mut problems)).filter(|_| problems.is_empty())
+    let cursor = Cursor::new(&line, &tokens, &[]);
+    (if cursor.is_nested_too_deep() { Parsed::Unknown } else { parse(cursor, &mut problems) }, problems)
+}
+
+/// Gives nothing unless the text is a valid directive.
+pub fn parse_valid(text: &str) -> Option<Parsed> {
+    let (parsed, problems) = parse_text(text);
+    problems.is_empty().then_some(parsed)
 }
 
 /// Whether a word in lower case is the name of any clause.
@@ -59,28 +76,50 @@ fn listed<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     }
 }
 
-struct Parser<'a, 'p> {
-    cursor: Cursor<'a>,
-    problems: &'p mut Vec<Problem>,
+/// The first words of `parts`, as far as a name could reach.
+fn leading_words(parts: &[Part]) -> SmallVec<[&'static str; MAX_WORDS]> {
+    let reach = parts.iter().take(MAX_WORDS).position(|part| part.list.is_some()).map_or(MAX_WORDS, |at| at + 1);
+    parts.iter().take(reach).map(|part| part.word).take_while(|word| !word.is_empty()).collect()
+}
+
+/// The `update` of `if(n > 0) update host(a)`.
+fn heading_after_clause(parts: &[Part]) -> Option<Heading> {
+    parts[0].list?;
+    // `wait` is a clause too.
+    name::exact(&leading_words(&parts[1..])).filter(|heading| heading.kind != DirectiveKind::Wait)
+}
+
+/// On a token that does not belong where it is.
+fn verdict_on(part: &Part) -> Verdict {
+    let is_known = part.word.is_empty() || is_clause_name(part.word);
+    if is_known { Verdict::Invalid } else { Verdict::InvalidUnlessMacro }
+}
+
+struct Lowering<'a> {
+    line: &'a LogicalLine<'a>,
+    problems: &'a mut Vec<Problem>,
     is_damaged: bool,
 }
 
-impl Parser<'_, '_> {
-    fn directive(&mut self) -> Option<Parsed> {
-        let first = self.cursor.at;
-        let heading @ Heading { kind, .. } = self.heading()?;
-        let name_span = self.cursor.span_from(first);
+impl Lowering<'_> {
+    fn directive(&mut self, parts: &[Part]) -> Option<Parsed> {
+        let heading @ Heading { kind, .. } = self.heading(parts)?;
+        let (last, mut rest) = (parts[heading.words - 1], parts[heading.words..].to_vec());
+        let name_span = self.span_of(&parts[..heading.words]);
+        let arguments = if heading.is_end { None } else { self.own_arguments(kind, name_span, &last) };
+        if let Some(list) = last.list.filter(|_| arguments.is_none()) {
+            let token = Token { kind: TokenKind::Symbol(b'('), ..last.token };
+            rest.insert(0, Part { token, span: list.open, text: b"(", word: "", list: None });
+        }
         if heading.is_end {
-            if !self.cursor.is_at_end() {
-                let message = format!("unexpected `{}` after `{}`", self.next_text(), heading.spelling());
-                let verdict = self.verdict_on_word();
-                self.directive_fault(self.cursor.span(), message).verdict = verdict;
+            if let Some(extra) = rest.first() {
+                let message = format!("unexpected `{}` after `{}`", extra.text(), heading.spelling());
+                self.directive_fault(extra.span, message).verdict = verdict_on(extra);
             }
             return Some(Parsed::End(kind));
         }
-        let arguments = self.own_arguments(kind, name_span);
-        let (clauses, of_macros) = self.clauses(kind);
-        let span = self.cursor.line.span;
+        let (clauses, of_macros) = self.clauses(kind, &rest);
+        let (span, arguments) = (self.line.span, arguments.unwrap_or_default());
         let macro_arguments = (!of_macros.is_empty() && !self.is_damaged).then_some(of_macros);
         self.is_damaged |= macro_arguments.is_some();
         let is_damaged = self.is_damaged;
@@ -89,10 +128,12 @@ impl Parser<'_, '_> {
         Some(Parsed::Begin(directive))
     }
 
-    fn heading(&mut self) -> Option<Heading> {
-        let mut ahead = self.cursor;
-        let words: SmallVec<[&str; MAX_WORDS]> =
-            std::iter::from_fn(|| Some(ahead.name()?.as_str())).take(MAX_WORDS).collect();
+    fn span_of(&self, words: &[Part]) -> Span {
+        self.line.span_of(words[0].token.start, words[words.len() - 1].token.end)
+    }
+
+    fn heading(&mut self, parts: &[Part]) -> Option<Heading> {
+        let words = leading_words(parts);
         let exact = name::exact(&words);
         // A word that is no clause may be the rest of the name, as in `parallel lop`.
         let is_whole =
@@ -102,29 +143,25 @@ impl Parser<'_, '_> {
             Some(heading) => name::misspelt(&words)
                 .filter(|meant| meant.words > heading.words && meant.kind != heading.kind)
                 .unwrap_or(heading),
-            None => self.guess_heading(&words)?,
+            None => self.guess_heading(parts, &words)?,
         };
-        let first = self.cursor.at;
-        self.cursor.at += heading.words;
         if Some(heading) != exact {
             let message = format!("`{}` is not a directive", words[..heading.words].join(" "));
-            self.directive_fault(self.cursor.span_from(first), message).suggestion = Some(heading.spelling());
+            self.directive_fault(self.span_of(&parts[..heading.words]), message).suggestion = Some(heading.spelling());
         }
         Some(heading)
     }
 
     /// Records why not, if no directive is likely to have been meant.
-    fn guess_heading(&mut self, words: &[&str]) -> Option<Heading> {
-        let span = self.cursor.span();
-        let Some(&word) = words.first() else {
-            if !self.cursor.is_at_end() {
-                self.directive_fault(span, format!("a directive cannot start with `{}`", self.next_text()));
-            }
+    fn guess_heading(&mut self, parts: &[Part], words: &[&str]) -> Option<Heading> {
+        let first @ &Part { span, word, .. } = parts.first()?;
+        if word.is_empty() {
+            self.directive_fault(span, format!("a directive cannot start with `{}`", first.text()));
             return None;
-        };
+        }
         let meant = name::misspelt(words);
         if is_clause_name(word) && meant.is_none_or(|meant| meant.words == 1) {
-            if let Some(late) = self.heading_after_clause() {
+            if let Some(late) = heading_after_clause(parts) {
                 let message = format!("the clause `{word}` stands before the name of its directive");
                 self.directive_fault(span, message).help = Some(format!("start with `{}`", late.spelling()));
                 return None;
@@ -140,7 +177,7 @@ impl Parser<'_, '_> {
                 Some(opened) => format!("`{}` has no end directive", opened.spelling()),
                 None => "`end` must name the construct that it closes".to_owned(),
             };
-            self.directive_fault(self.cursor.line.span, message);
+            self.directive_fault(self.line.span, message);
         } else if word == "compare" {
             let message = "`compare` is an extension of nvfortran, which other compilers reject";
             self.directive_fault(span, message).verdict = Verdict::NvidiaExtension;
@@ -150,40 +187,26 @@ impl Parser<'_, '_> {
         None
     }
 
-    /// The `update` of `if(n > 0) update host(a)`.
-    fn heading_after_clause(&self) -> Option<Heading> {
-        let mut ahead = self.cursor.skipping(1);
-        ahead.skip_group()?;
-        let words: SmallVec<[&str; MAX_WORDS]> =
-            std::iter::from_fn(|| Some(ahead.name()?.as_str())).take(MAX_WORDS).collect();
-        // `wait` is a clause too.
-        name::exact(&words).filter(|heading| heading.kind != DirectiveKind::Wait)
-    }
-
-    /// The list of `cache` or `wait`, or the name on `routine`.
-    fn own_arguments(&mut self, kind: DirectiveKind, name_span: Span) -> Vec<Expr> {
+    /// The list of `cache` or `wait`, or the name on `routine`. `None` for a directive that takes none.
+    fn own_arguments(&mut self, kind: DirectiveKind, name_span: Span, last_word: &Part) -> Option<Vec<Expr>> {
         let (shape, modifiers) = match kind {
             DirectiveKind::Cache => (Shape::Variables, &[Modifier::ReadOnly][..]),
             DirectiveKind::Wait => (Shape::Queues, &[][..]),
             DirectiveKind::Routine => (Shape::NameOrText, &[][..]),
-            _ => return Vec::new(),
+            _ => return None,
         };
-        let (start, known) = (self.cursor, self.problems.len());
+        let known = self.problems.len();
         let mut holder = clauses::without_arguments(ClauseKind::Wait, name_span);
-        if self.cursor.is_at(b'(') {
-            let owner = kind.spelling();
-            if self.expect_closed(owner).and_then(|()| self.arguments(owner, shape, modifiers, &mut holder)).is_none() {
-                self.is_damaged = true;
-                self.cursor = start;
-                self.cursor.skip_group();
-            }
+        if let Some(list) = last_word.list {
+            let is_read = self.arguments(kind.spelling(), shape, modifiers, list, &mut holder).is_some();
+            self.is_damaged |= !is_read;
         } else if kind == DirectiveKind::Cache {
             self.fault(name_span, "`cache` needs a list of variables in parentheses");
         }
         for problem in &mut self.problems[known..] {
             problem.kind = ProblemKind::Directive;
         }
-        holder.arguments
+        Some(holder.arguments)
     }
 
     fn fault(&mut self, span: Span, message: impl Into<String>) -> &mut Problem {
@@ -194,37 +217,16 @@ impl Parser<'_, '_> {
         self.problems.push_mut(Problem::new(ProblemKind::Directive, span, message))
     }
 
-    /// Records that the next word is none of those that may stand here.
-    fn unknown_word(&mut self, message: String, known: &[&'static str]) {
-        let suggestion = nearest(self.cursor.word(), known.iter().copied());
-        let verdict = if suggestion.is_some() { Verdict::Invalid } else { self.verdict_on_word() };
-        let problem = self.fault(self.cursor.span(), message);
+    /// Records that a word is none of those that may stand there.
+    fn unknown_word(&mut self, part: &Part, message: String, known: &[&'static str]) {
+        let suggestion = nearest(part.word, known.iter().copied());
+        let verdict = if suggestion.is_some() { Verdict::Invalid } else { verdict_on(part) };
+        let problem = self.fault(part.span, message);
         (problem.suggestion, problem.verdict) = (suggestion, verdict);
-    }
-
-    /// On a token that does not belong where it is.
-    fn verdict_on_word(&self) -> Verdict {
-        let word = self.cursor.word();
-        let is_known = word.is_empty() || is_clause_name(word);
-        if is_known { Verdict::Invalid } else { Verdict::InvalidUnlessMacro }
     }
 
     /// On a name that only a macro could make right. In a live branch, macros have been expanded.
     fn verdict_if_unexpanded(&self) -> Verdict {
-        if self.cursor.line.kind == LineKind::InactiveDirective {
-            Verdict::InvalidUnlessMacro
-        } else {
-            Verdict::Invalid
-        }
-    }
-
-    fn span_at(&self, token: usize) -> Span {
-        let mut there = self.cursor;
-        there.at = token;
-        there.span()
-    }
-
-    fn next_text(&self) -> String {
-        String::from_utf8_lossy(self.cursor.text_from(self.cursor.at)).into_owned()
+        if self.line.kind == LineKind::InactiveDirective { Verdict::InvalidUnlessMacro } else { Verdict::Invalid }
     }
 }

@@ -1,14 +1,6 @@
-use super::table::CLAUSES;
-use super::table::DIRECTIVES;
-use super::*;
-
-fn read(text: &str) -> (Parsed, Vec<Problem>) {
-    let preprocessed = Preprocessed::of_line(LineKind::Directive, text);
-    let line = preprocessed.lines().next().unwrap();
-    let (mut tokens, mut problems) = (Vec::new(), Vec::new());
-    tokenize(line.text, &mut tokens);
-    (parse(Cursor::new(&line, &tokens, &[]), &mut problems), problems)
-}
+use super::table::{CLAUSES, DIRECTIVES, MODIFIERS};
+use super::{parse_text as read, *};
+use crate::syntax::tree::OPENACC;
 
 fn begin(text: &str) -> Directive {
     let (Parsed::Begin(directive), _) = read(text) else { panic!("`{text}` opens nothing") };
@@ -19,6 +11,49 @@ fn begin(text: &str) -> Directive {
 fn rows_are_in_the_order_of_their_kinds() {
     assert!(DIRECTIVES.iter().enumerate().all(|(index, row)| row.kind as usize == index));
     assert!(CLAUSES.iter().enumerate().all(|(index, row)| row.kind as usize == index));
+}
+
+fn tree_of(text: &str) -> String {
+    OPENACC.parse(text.as_bytes()).unwrap_or_else(|| panic!("`{text}` is not read")).root_node().to_sexp()
+}
+
+#[test]
+fn the_grammar_has_each_word_of_the_table() {
+    for kind in DIRECTIVES.map(|row| row.kind) {
+        let name = format!("name: ({})", kind.spelling().replace(' ', "_"));
+        assert_eq!(tree_of(kind.spelling()), format!("(source_file (directive {name}))"));
+        let end = tree_of(&format!("end {}", kind.spelling()));
+        assert_eq!(end == format!("(source_file (end_directive {name}))"), name::end_spelling(kind).is_some(), "{end}");
+    }
+    for row in &CLAUSES {
+        // `self` has one field for its two meanings.
+        for word in row.spellings().filter(|&word| word != "self" || row.kind == ClauseKind::SelfCondition) {
+            let tree = tree_of(&format!("init {word}(a:b)"));
+            let colon_follows = match row.shape {
+                Shape::Reduction => "operator: (reduction_operator)",
+                Shape::Labelled(_) | Shape::Queues => "argument: (labelled_argument",
+                _ => "modifier: (modifier)",
+            };
+            let clause = format!(" {}: (clause name: (clause_name) {colon_follows}", row.kind.spelling());
+            assert!(tree.contains(&clause), "{word}: {tree}");
+        }
+    }
+    for (_, word) in MODIFIERS {
+        assert_eq!(tree_of(&format!("data copy({word}, zero: a)")).matches("(modifier)").count(), 2, "{word}");
+    }
+}
+
+#[test]
+fn the_table_has_each_clause_of_the_grammar() {
+    let of_other_nodes = "argument label left lower modifier name operator right stride type upper value";
+    assert_eq!(OPENACC.fields().filter(|field| !is_clause_name(field)).collect::<Vec<_>>().join(" "), of_other_nodes);
+}
+
+#[test]
+fn a_list_that_is_not_fortran_costs_one_clause() {
+    let text = "parallel copy(a) present(b, c(1+), d) async(1)";
+    assert_eq!(begin(text).clauses.iter().map(|clause| clause.kind.spelling()).collect::<Vec<_>>(), ["copy", "async"]);
+    assert_eq!(&text[read(text).1[0].span.range()], "c(1+)");
 }
 
 #[test]
@@ -68,6 +103,15 @@ fn one_cause_gives_one_problem() {
         ("data copy(a)), b, c)", "unexpected `)` where a clause should start", None),
         ("loop reduction(s)", "`reduction` has no operator", None),
         ("wait async(1, 2)", "`async` takes one argument, not 2", None),
+        ("data copy(a, b(1+), c) create(d)", "`copy` has an argument that is not valid Fortran", None),
+        ("data copy(a. b)", "unexpected `.` in the list of `copy`", None),
+        ("data copy(a) & create(b)", "unexpected `&` where a clause should start", None),
+        ("loop reduction(max s)", "a colon is missing after `max`", None),
+        ("wait(devnum: 0)", "a colon and a list of queues must follow the device number", None),
+        ("end data (a)", "unexpected `(` after `end data`", None),
+        ("data copy(alway, capture: a)", "`alway` is not a modifier of `copy`", Some("always")),
+        ("data copy(always capture: a)", "a comma is missing between `always` and `capture`", None),
+        ("data copy(, capture: a)", "the list of `copy` has a comma too many", None),
         ("data create(zeros: a)", "`zeros` is not a modifier of `create`", Some("zero")),
     ] {
         let found: Vec<_> = read(text).1.into_iter().map(|problem| (problem.message, problem.suggestion)).collect();
@@ -108,6 +152,7 @@ fn any_run_of_tokens_is_read_to_its_end() {
         let text = (0..random.usize(..10)).map(|_| pieces[random.usize(..pieces.len())]).collect::<Vec<_>>().join(" ");
         let (parsed, problems) = read(&text);
         let is_whole = matches!(parsed, Parsed::End(_) | Parsed::Begin(Directive { is_damaged: false, .. }));
+        assert!(problems.iter().all(|problem| problem.kind != ProblemKind::Unparsed), "{text}");
         assert!(is_whole || text.is_empty() || !problems.is_empty(), "{text}");
     }
 }

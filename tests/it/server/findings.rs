@@ -195,3 +195,16 @@ fn the_server_leaves_with_its_editor() {
     drop(editor.server.stdin.take());
     assert_eq!(editor.server.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_query_rule_follows_the_text_and_its_own_file() {
+    let rule = |node: &str| format!("(({node}) @finding (#set! message \"no\"))");
+    let settings = "query-rules = ['house.scm']";
+    let mut editor = Editor::new(&[("acclint.toml", settings), ("house.scm", &rule("wait")), ("a.f90", CLEAN)]);
+    editor.open("a.f90");
+    editor.expect("a.f90", &["2 house"]);
+    editor.change("a.f90", &format!("\n{CLEAN}"));
+    editor.expect("a.f90", &["3 house"]);
+    editor.on_disk("house.scm", Some(&rule("update")));
+    editor.expect("a.f90", &[]);
+}

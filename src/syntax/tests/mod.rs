@@ -1,3 +1,5 @@
+mod differential;
+
 use crate::ir::{
     Attributes, BaseType, DirectiveKind, File, LoopControl, Name, ProblemKind, Stmt, StmtKind, UnitKind, walk,
 };
@@ -6,7 +8,7 @@ use crate::source::{FileId, SourceFile, Sources};
 
 fn parse(text: &str) -> File {
     let sources = Sources::new(vec![SourceFile::in_memory("a.f90".into(), text.into())]);
-    super::parse(FileId(0), &preprocess(&sources, FileId(0), &Options::default()).unwrap()).unwrap()
+    super::parse(FileId(0), &preprocess(&sources, FileId(0), &Options::default()).unwrap(), &[]).unwrap()
 }
 
 fn opaque_count(body: &[Stmt]) -> usize {
@@ -41,11 +43,109 @@ fn every_statement_form_is_understood() {
         "call table(i)%next%run(a, b=2)",
         "error stop 'no'",
         "sync all",
+        "common // a, /b/ c",
+        "forall (integer :: i=1:3) a(i) = 0",
+        "if (a) where (b) c = 1",
+        "external function",
+        "call run<<<*, *, 0, stream>>>",
+        "public operator(/), operator(//), operator(/=), assignment(=), write(formatted)",
+        "generic :: read(unformatted) => a, b",
+        "final a",
+        "assign 10 to k",
+        "go to k, (10, 20)",
+        "dowhile (a)",
+        "selectcase (a)",
+        "do concurrent (integer(8) :: i=1:n:2) reduce(max:a) default(none)",
         "10 format(-2p, f8.3)",
     ] {
         let file = parse(&format!("subroutine s\n{statement}\nend\n"));
         assert_eq!(opaque_count(&file.units[0].body), 0, "{statement}");
     }
+}
+
+#[test]
+fn the_grammar_reads_what_the_fast_path_does() {
+    for statement in [
+        "a = -b*c**d**e - f/g + (.not. h .eqv. i .xor. .minus. j .dot. k)",
+        "a = b // c // 'd''e'(1:2) // z'ff'",
+        "rank = integer%type(1)(2:3) + real(1.eq.n) + 1._wp + .5d0",
+        "a(::2, 1:, :n) = [real(8) :: (1, -2.), (b(i), i=1,n,2)] + (/ t :: c /)",
+        "if (if) print = 1",
+        "p(1:n) => null()",
+        "call a%b(i)%c(%val(d), *10, e=f)",
+        "call s",
+        "rows: do 10, i = 1, n, 2",
+        "do while (a)",
+        "else if (a) then rows",
+        "elsewhere",
+        "end do rows",
+        "case (:1, 3:4, 'a')",
+        "go to 10",
+        "stop 1, quiet=.true.",
+        "allocate(t :: a(0:n), b%c(2), d, source=e, stat=k)",
+        "read(u) a, b",
+        "read *, a",
+        "write(unit=*, fmt=*, iostat=k) (a(i), i=1,n)",
+        "print 10",
+        "rewind(u)",
+        "rewind 5",
+        "flush(u)",
+        "character(len=:), allocatable, public :: a(:), b*4 = 'x'",
+        "character*(*) a, b*(*)",
+        "complex*16 a(..), b /1/",
+        "real, pointer contiguous_if_known :: a(:) => null()",
+        "procedure(f), pointer :: p",
+        "class(*), intent(in out) :: a",
+        "dimension a(2), value(3)",
+        "save a, /b/",
+        "use, intrinsic :: m, only: a => b, operator(+), only",
+        "data a, (b(i), i=1,2) /3*0/ c /-1./",
+        "format(-2p, f8.3, 3habc)",
+    ] {
+        let [fast, grammar] = differential::read_by_both(statement);
+        assert!(fast.is_some(), "{statement}");
+        assert_eq!(fast, grammar, "{statement}");
+    }
+}
+
+/// `docs/source-files.md` lists these.
+#[test]
+fn a_gap_in_the_grammar_costs_no_statement_that_the_fast_path_reads() {
+    let gaps = "character a*(n); character*8, a; read(5, *), a; stop (1); goto10; a = [integer ::]; b = a(1:n:); \
+                use m, only: operator(.a.) => operator(.b.)";
+    for statement in gaps.split("; ") {
+        assert!(matches!(differential::read_by_both(statement), [Some(_), None]), "{statement}");
+        let file = parse(&format!("subroutine s\n!$acc routine\n{statement}\nend\n"));
+        assert_eq!(opaque_count(&file.units[0].body), 0, "{statement}");
+    }
+}
+
+#[test]
+fn device_code_is_known_wherever_its_directive_stands() {
+    let text = "subroutine a\nreal x\nend\nsubroutine b\n!$acc routine(a)\n!$acc kernels\nx = 1\n!$acc end kernels\nx = 2\nend\n";
+    let sources = Sources::new(vec![SourceFile::in_memory("a.f90".into(), text.into())]);
+    let (_, contexts) =
+        super::parse_in_context(FileId(0), &preprocess(&sources, FileId(0), &Options::default()).unwrap()).unwrap();
+    let lines = (1..).zip(contexts).filter(|(_, context)| context.before.meets(super::Regions::DEVICE));
+    assert_eq!(lines.map(|(line, _)| line).collect::<Vec<_>>(), [2, 3, 7, 8]);
+}
+
+#[test]
+fn a_header_keeps_its_meaning_among_macros_and_extensions() {
+    let file = parse(
+        "MAYBE_PURE attributes(host, device) launch_bounds(8) real*8 function f(a, *,, b) result(r) C_NAME\nend\n",
+    );
+    let unit = &file.units[0];
+    assert_eq!(format!("{} {:?} {:?}", unit.name, unit.dummies, unit.result), "f [a, *, b] Some(r)");
+    assert_eq!(unit.attributes, Attributes::DEVICE | Attributes::BIND_C);
+    assert_eq!(unit.variables.get(Name::new("r")).unwrap().ty.base, BaseType::Real);
+}
+
+#[test]
+fn blanks_in_a_number_mean_nothing_in_fixed_form() {
+    let sources = Sources::new(vec![SourceFile::in_memory("a.f".into(), "      parameter (n = 5 000 010)\n".into())]);
+    let file = super::parse(FileId(0), &preprocess(&sources, FileId(0), &Options::default()).unwrap(), &[]).unwrap();
+    assert_eq!(file.units[0].variables.iter().next().unwrap().initial.as_ref().unwrap().to_string(), "5000010");
 }
 
 #[test]

@@ -1,69 +1,27 @@
-//! The expression parser, which statements and directives share. `None` means a syntax error.
+//! Expressions.
 
-use std::sync::Arc;
+use smallvec::SmallVec;
 
-use smallvec::{Array, SmallVec};
-
-use super::cursor::Cursor;
-use super::lexer::TokenKind;
-use crate::ir::{Expr, ExprKind, ImpliedDo, Operator, Reference, Triplet, without_room};
-
-/// Bounds the depth of a tree, and so of every recursion over it. A level of parentheses costs
-/// [`NESTING_COST`] and an operator of a chain costs one: 250 levels, or a sum of 2,000 terms.
-const MAX_DEPTH: u32 = 2_000;
-const NESTING_COST: u32 = 8;
-/// Tables of real numbers can be most of a file, and nothing reads their values or their length.
-const KEPT_TABLE_VALUES: usize = 2;
-const SHORTEST_TABLE: usize = 5;
-
-thread_local! {
-    /// Most ranges are a bare `:`.
-    static WHOLE_RANGE: Arc<Triplet> = Arc::default();
-}
-
-fn precedence(operator: Operator) -> u8 {
-    match operator {
-        Operator::Defined => 1,
-        Operator::Equivalent | Operator::NotEquivalent => 2,
-        Operator::Or => 3,
-        Operator::And => 4,
-        Operator::Not => 5,
-        Operator::Concatenate => 7,
-        Operator::Add | Operator::Subtract => 8,
-        Operator::Multiply | Operator::Divide => 9,
-        Operator::Power => 10,
-        _ => 6,
-    }
-}
-
-fn is_real_literal(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Unary(Operator::Add | Operator::Subtract, inner) => is_real_literal(inner),
-        kind => matches!(kind, ExprKind::Real(_)),
-    }
-}
-
-/// With no room to spare. The allocator does not give any back when a list is shrunk a little.
-fn exact<A: Array>(items: SmallVec<A>) -> Vec<A::Item> {
-    let mut list = Vec::with_capacity(items.len());
-    list.extend(items);
-    list
-}
+use crate::ir::{Expr, ExprKind, ImpliedDo, Operator, Reference};
+use crate::syntax::build::expression::{array, exact, literal, range};
+use crate::syntax::cursor::Cursor;
+use crate::syntax::lexer::TokenKind;
+use crate::syntax::operators::Operation;
 
 impl Cursor<'_> {
     pub fn expression(&mut self) -> Option<Expr> {
-        self.binary(0)
+        Operation { operand: Self::operand, end: usize::MAX }.read(self)
     }
 
     /// `(expression)`, without the parentheses.
-    pub fn parenthesized(&mut self) -> Option<Expr> {
+    pub(super) fn parenthesized(&mut self) -> Option<Expr> {
         self.expect(b'(')?;
         let inner = self.expression()?;
         self.expect(b')').map(|()| inner)
     }
 
     /// Expressions separated by commas.
-    pub fn expression_list(&mut self) -> Option<Vec<Expr>> {
+    pub(super) fn expression_list(&mut self) -> Option<Vec<Expr>> {
         let mut items = vec![self.expression()?];
         while self.eat(b',') {
             items.push(self.expression()?);
@@ -71,73 +29,26 @@ impl Cursor<'_> {
         Some(items)
     }
 
-    fn binary(&mut self, lowest: u8) -> Option<Expr> {
-        let outer = self.depth;
-        self.depth += NESTING_COST;
-        let parsed = self.chain(lowest);
-        self.depth = outer;
-        parsed
-    }
-
-    fn chain(&mut self, lowest: u8) -> Option<Expr> {
-        if self.depth > MAX_DEPTH + NESTING_COST {
-            return None;
-        }
-        let mut left = self.operand()?;
-        while let TokenKind::Operator(operator) = self.peek() {
-            let closes_constructor = operator == Operator::Divide && self.is_ahead(1, b')');
-            let closes_launch = operator == Operator::Greater && self.token(1).kind == self.peek();
-            let opens_launch = operator == Operator::Less && self.token(1).kind == self.peek();
-            if precedence(operator) < lowest
-                || operator == Operator::Not
-                || closes_constructor
-                || closes_launch
-                || opens_launch
-            {
-                break;
-            }
-            self.advance();
-            self.depth += 1;
-            let right = self.binary(precedence(operator) + u8::from(operator != Operator::Power))?;
-            let span = left.span.to(right.span);
-            left = Expr::new(ExprKind::Binary(operator, Box::new([left, right])), span);
-        }
-        Some(left)
-    }
-
     fn operand(&mut self) -> Option<Expr> {
         let first = self.at;
         let kind = match self.peek() {
             TokenKind::Name(_) => return self.reference(),
             TokenKind::Symbol(b'(') => self.group()?,
-            _ => match self.advance() {
-                TokenKind::Integer(value) => ExprKind::Integer(value),
-                TokenKind::Real => ExprKind::Real(str::from_utf8(self.text_from(first)).ok()?.into()),
-                TokenKind::Logical(value) => ExprKind::Logical(value),
-                TokenKind::Text => self.text(first)?,
-                TokenKind::Symbol(b'[') => {
-                    let items = self.constructor_items()?;
-                    self.expect(b']').map(|()| items)?
+            TokenKind::Symbol(b'[') => {
+                self.advance();
+                let items = self.constructor_items()?;
+                self.expect(b']').map(|()| items)?
+            }
+            kind => {
+                let value = literal(self)?;
+                self.advance();
+                if kind == TokenKind::Text && self.is_at(b'(') {
+                    self.skip_group()?;
                 }
-                TokenKind::Operator(operator @ (Operator::Add | Operator::Subtract | Operator::Not)) => {
-                    ExprKind::Unary(operator, Box::new(self.binary(precedence(operator) + 1)?))
-                }
-                TokenKind::Operator(Operator::Defined) => {
-                    ExprKind::Unary(Operator::Defined, Box::new(self.binary(u8::MAX)?))
-                }
-                _ => return None,
-            },
+                value
+            }
         };
         Some(Expr::new(kind, self.span_from(first)))
-    }
-
-    fn text(&mut self, first: usize) -> Option<ExprKind> {
-        let quoted = self.text_from(first);
-        let open = quoted.iter().position(|byte| matches!(byte, b'\'' | b'"'))?;
-        if self.is_at(b'(') {
-            self.skip_group()?;
-        }
-        Some(ExprKind::Text(quoted[open + 1..quoted.len() - 1].into()))
     }
 
     /// What opens with a parenthesis: a nested expression, a complex literal, an implied DO or `(/ /)`.
@@ -169,23 +80,10 @@ impl Cursor<'_> {
     fn constructor_items(&mut self) -> Option<ExprKind> {
         self.skip_type_prefix();
         let is_empty = self.is_at(b']') || self.peek() == TokenKind::Operator(Operator::Divide);
-        let mut items = if is_empty { Vec::new() } else { self.expression_list()? };
-        if items.len() >= SHORTEST_TABLE && items.iter().all(is_real_literal) {
-            items.truncate(KEPT_TABLE_VALUES);
-        }
-        Some(ExprKind::Array(without_room(&mut items).into()))
+        Some(array(if is_empty { Vec::new() } else { self.expression_list()? }))
     }
 
-    /// Skips the `real(8) ::` that may open an array constructor or an ALLOCATE.
-    pub fn skip_type_prefix(&mut self) {
-        let mut ahead = *self;
-        while ahead.name().is_some() {}
-        if ahead.at > self.at && (!ahead.is_at(b'(') || ahead.skip_group().is_some()) && ahead.eat_double_colon() {
-            *self = ahead;
-        }
-    }
-
-    pub fn reference(&mut self) -> Option<Expr> {
+    pub(super) fn reference(&mut self) -> Option<Expr> {
         let first = self.at;
         let name = self.variable_name()?;
         let arguments = self.suffixes()?;
@@ -207,7 +105,7 @@ impl Cursor<'_> {
     }
 
     /// A parenthesised list of arguments, subscripts or bounds.
-    pub fn arguments(&mut self) -> Option<Box<[Expr]>> {
+    pub(super) fn arguments(&mut self) -> Option<Box<[Expr]>> {
         self.expect(b'(')?;
         let mut items = SmallVec::<[Expr; 8]>::new();
         while !self.eat(b')') {
@@ -220,7 +118,7 @@ impl Cursor<'_> {
     }
 
     /// An expression, `name=value`, a range, `*` or `..`.
-    pub fn argument(&mut self) -> Option<Expr> {
+    pub(super) fn argument(&mut self) -> Option<Expr> {
         let first = self.at;
         if let (TokenKind::Name(keyword), true) = (self.peek(), self.is_ahead(1, b'=')) {
             self.at += 2;
@@ -243,11 +141,7 @@ impl Cursor<'_> {
         }
         let upper = self.bound()?;
         let stride = if self.eat(b':') { self.bound()? } else { None };
-        let range = match (lower, upper, stride) {
-            (None, None, None) => WHOLE_RANGE.with(Arc::clone),
-            (lower, upper, stride) => Arc::new(Triplet { lower, upper, stride }),
-        };
-        Some(Expr::new(ExprKind::Range(range), self.span_from(first)))
+        Some(Expr::new(range(lower, upper, stride), self.span_from(first)))
     }
 
     fn bound(&mut self) -> Option<Option<Expr>> {

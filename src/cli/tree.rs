@@ -1,0 +1,20 @@
+//! `acclint tree`: what a query sees at a line.
+
+use super::place::{Place, PlaceFlags};
+use super::{Status, output};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A line of a directive, or of a statement in a region
+    #[arg(value_name = "FILE:LINE", value_parser = Place::parse)]
+    place: Place,
+    #[command(flatten)]
+    flags: PlaceFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status, String> {
+    let (project, file) = arguments.flags.load(&arguments.place)?;
+    let trees = project.trees_at(file, arguments.place.line)?;
+    output::print(|out| crate::report::tree::write(&trees, project.sources(), out))?;
+    Ok(Status::Clean)
+}

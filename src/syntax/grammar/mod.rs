@@ -1,0 +1,56 @@
+//! The parser of record: tree-sitter-fortran reads one statement, and its tree is lowered to `ir`.
+
+mod declaration;
+mod executable;
+pub mod expression;
+mod frame;
+mod header;
+mod keywords;
+mod repair;
+
+pub use frame::Frame;
+
+use super::cursor::Cursor;
+use super::shape::{Prepared, Shape};
+use super::statement::{Place, Statement};
+use super::tree::{FORTRAN, Node};
+
+/// Only tables of values come near this, and the fast path reads those.
+const MOST_TOKENS: usize = 1 << 16;
+
+/// A statement, and how it was given to the grammar.
+pub struct Reading {
+    pub statement: Statement,
+    pub prepared: Prepared,
+    pub frame: Frame,
+}
+
+pub fn read(cursor: Cursor, place: Place) -> Option<Reading> {
+    (cursor.rest().len() <= MOST_TOKENS).then_some(())?;
+    let tokens = repair::repaired(cursor);
+    let frame = Frame::around(cursor.over(&tokens), place);
+    let is_keyword = keywords::mark(cursor.over(&tokens));
+    let mut prepared = Prepared { tokens, is_keyword };
+    let attempt = |prepared: &Prepared| {
+        let tree = FORTRAN.read(Shape::of(frame.opening, prepared, frame.closing), cursor.over(&prepared.tokens))?;
+        let node = tree.roots().next()?.opened(frame::is_container).next()?;
+        (node.tokens() == (0..prepared.tokens.len() - 1)).then(|| statement(node, place))?
+    };
+    let statement = attempt(&prepared).or_else(|| {
+        // As in `module pure`, or `external function`.
+        prepared.is_keyword[1..].fill(false);
+        attempt(&prepared)
+    })?;
+    Some(Reading { statement, prepared, frame })
+}
+
+fn statement(node: Node, place: Place) -> Option<Statement> {
+    if node.word() == "end" && node.tokens().len() == 1 {
+        return Some(Statement::End(""));
+    }
+    frame::ended_by(node.kind())
+        .map(Statement::End)
+        .or_else(|| executable::statement(node))
+        .or_else(|| header::statement(node))
+        .or_else(|| declaration::specification(node, place).map(Statement::Specification))
+}
