@@ -3,7 +3,12 @@
 mod analysis;
 mod cli;
 mod diagnostic;
+mod domain;
+mod engine;
+mod graph;
 mod ir;
+mod models;
+mod offload;
 mod policy;
 mod preprocess;
 mod report;

@@ -1,7 +1,6 @@
 //! Facts about a program, with no wording.
 
 pub mod call_sites;
-pub mod data;
 pub mod dependence;
 pub mod device;
 pub mod implicit;
@@ -15,9 +14,8 @@ pub mod shapes;
 mod target;
 pub mod threads;
 
-pub use data::PresenceCounts;
 pub use regions::{Level, Region, UnitFacts, nest_depth, routine_directive};
-pub use target::{Compiler, Memory, OutsideProcedure, Target, Vendor};
+pub use target::{Assumed, Compiler, Memory, Target, Vendor};
 
 use std::sync::OnceLock;
 

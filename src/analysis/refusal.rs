@@ -1,14 +1,11 @@
 //! What never runs on a device, because the program refuses to go on first.
 
-use bstr::ByteSlice;
-
-use crate::ir::{Branch, ClauseKind, Directive, Expr, ExprKind, Name, Operator, Stmt, StmtKind, walk};
-use crate::semantics::{Callee, Scope, is_abort};
+use crate::ir::{ClauseKind, Directive, Stmt, StmtKind, walk};
+use crate::models::Models;
+use crate::semantics::{Callee, Scope};
 
 /// Error handlers wrap one another, but not deeply.
 const MAX_WRAPPERS: u32 = 4;
-/// A refusal prints a few lines and stops.
-const MAX_REFUSAL_LENGTH: usize = 8;
 
 /// Whether a statement always ends the program.
 fn is_fatal(stmt: &Stmt, scope: Scope, wrappers: u32) -> bool {
@@ -18,7 +15,7 @@ fn is_fatal(stmt: &Stmt, scope: Scope, wrappers: u32) -> bool {
         Callee::Procedures(targets) if targets.iter().all(|target| !target.scope.is_interface()) => {
             wrappers > 0 && targets.iter().all(|target| always_stops(target.scope, wrappers - 1))
         }
-        _ => is_abort(reference.last().name),
+        _ => Models::built_in().get(reference.last().name.as_str()).is_some_and(|model| model.stops),
     }
 }
 
@@ -48,37 +45,4 @@ pub fn is_refused(kernel: &Directive, body: &[Stmt], scope: Scope) -> bool {
     });
     let has_labels = body.iter().any(|stmt| stmt.label.is_some());
     is_refused_inside || (!has_labels && body[..=position].iter().any(refuses))
-}
-
-/// The variables, by their last names, for some value of which a branch speaks of the GPU and then stops or overrules it.
-pub fn refused_options(branch: &Branch, scope: Scope, found: &mut Vec<Name>) {
-    let speaks_of_gpu = |stmt: &Stmt| {
-        let text = scope.program.sources[stmt.span.file].bytes().get(stmt.span.start as usize..stmt.span.end as usize);
-        let says = |text: Vec<u8>| text.contains_str("gpu") || text.contains_str("openacc");
-        matches!(stmt.kind, StmtKind::Call(_) | StmtKind::Io(_) | StmtKind::Stop)
-            && says(text.unwrap_or_default().to_ascii_lowercase())
-    };
-    let last_words = || branch.body.iter().take(MAX_REFUSAL_LENGTH);
-    let Some(test) = branch.condition.as_ref().filter(|_| last_words().any(speaks_of_gpu)) else { return };
-    let mut tested = Vec::new();
-    tested_names(test, &mut tested);
-    let overrules = |stmt: &Stmt| match &stmt.kind {
-        StmtKind::Assign(assignment) => {
-            assignment.target.as_reference().is_some_and(|it| tested.contains(&it.last().name))
-        }
-        _ => false,
-    };
-    if last_words().any(|stmt| overrules(stmt) || is_fatal(stmt, scope, MAX_WRAPPERS)) {
-        found.extend(tested);
-    }
-}
-
-/// The last names of the variables that a condition compares or tests.
-pub fn tested_names(test: &Expr, found: &mut Vec<Name>) {
-    match &test.kind {
-        ExprKind::Reference(reference) => found.push(reference.last().name),
-        ExprKind::Parenthesized(inner) | ExprKind::Unary(Operator::Not, inner) => tested_names(inner, found),
-        ExprKind::Binary(_, pair) => pair.iter().for_each(|side| tested_names(side, found)),
-        _ => {}
-    }
 }

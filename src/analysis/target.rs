@@ -1,6 +1,18 @@
 //! What one configuration says about the compiler, the hardware and code outside the project.
 
+use std::collections::BTreeMap;
+
+use crate::models::Model;
 use crate::source::FileId;
+
+/// The value of a switch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize, schemars::JsonSchema)]
+#[serde(untagged, expecting = "expected true, false, an integer or a string")]
+pub enum Assumed {
+    Logical(bool),
+    Integer(i64),
+    Text(String),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Vendor {
@@ -28,22 +40,6 @@ pub enum Memory {
     Unified,
 }
 
-/// What a procedure outside the project does to its arguments, each given by its position from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct OutsideProcedure {
-    pub name: String,
-    /// As `enter data copyin` does.
-    pub maps: Vec<usize>,
-    /// As `exit data delete` does.
-    pub unmaps: Vec<usize>,
-    /// On the host.
-    pub reads: Vec<usize>,
-    pub writes: Vec<usize>,
-    /// On the device, where they must be present.
-    pub device_reads: Vec<usize>,
-    pub device_writes: Vec<usize>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub compiler: Option<Compiler>,
@@ -58,7 +54,9 @@ pub struct Target {
     pub host_files: Vec<FileId>,
     /// The size from which one element of an array counts as oversized.
     pub oversized_element_bytes: u64,
-    pub outside_procedures: Vec<OutsideProcedure>,
+    pub outside_procedures: BTreeMap<String, Model>,
+    /// The values that the user knows variables to have, by their names as the code spells them.
+    pub assumptions: BTreeMap<String, Assumed>,
 }
 
 impl Default for Target {
@@ -71,7 +69,8 @@ impl Default for Target {
             has_cuda: false,
             host_files: Vec::new(),
             oversized_element_bytes: 16 << 20,
-            outside_procedures: Vec::new(),
+            outside_procedures: BTreeMap::new(),
+            assumptions: BTreeMap::new(),
         }
     }
 }

@@ -18,6 +18,10 @@ pub struct Origin {
     pub storage: String,
     /// The unit in which its life begins.
     pub owner: String,
+    /// The unit of the write, mapping or release that the finding goes back to, if that is another than its own.
+    pub source: Option<String>,
+    /// The finding is only possible, and a guard stands between it and what would prevent it.
+    pub is_guarded: bool,
 }
 
 impl Finding {
@@ -84,11 +88,20 @@ fn merge_by(mut findings: Vec<Finding>, is_by_symbol: bool) -> Vec<Finding> {
 
 /// Makes one finding of too many that are alike, which names the others as its last steps.
 pub fn fold_flood(group: Vec<Finding>) -> Vec<Finding> {
-    if group.len() <= MOST_APART {
+    if group.len() <= MOST_APART { group } else { fold(group) }
+}
+
+/// Makes one finding of those that have one cause.
+pub fn fold(group: Vec<Finding>) -> Vec<Finding> {
+    if group.len() < 2 {
         return group;
     }
     let (mut first, others) = (group[0].clone(), &group[1..]);
-    first.message += &format!(", and the same goes for {} more variables", others.len());
+    first.message += &format!(
+        ", and the same goes for {} more {}",
+        others.len(),
+        if others.len() == 1 { "variable" } else { "variables" }
+    );
     let fixes: Option<Vec<&Fix>> = others.iter().map(|other| other.fix.as_ref()).collect();
     if let Some((fix, others)) = first.fix.as_mut().zip(fixes) {
         let mut seen = FxHashSet::default();
@@ -116,7 +129,7 @@ mod tests {
         let mut findings = Findings::new("rule", Category::Lifetime);
         let finding = findings.warn(Span::new(FileId(0), at, at + 1), storage);
         (finding.origin, finding.is_possible) =
-            (Some(Origin { storage: storage.into(), owner: "p".into() }), is_possible);
+            (Some(Origin { storage: storage.into(), owner: "p".into(), source: None, is_guarded: false }), is_possible);
         finding.clone()
     }
 

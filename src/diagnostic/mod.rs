@@ -2,7 +2,7 @@
 
 mod causes;
 
-pub use causes::{Origin, fold_flood, merge_instances, merge_repeats};
+pub use causes::{Origin, fold, fold_flood, merge_instances, merge_repeats};
 
 use crate::source::Span;
 

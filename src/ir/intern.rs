@@ -1,13 +1,12 @@
 //! Values that are stored once, so that they copy and compare as a pointer does.
 //!
 //! They hash by content, never by address, so the order of a hash map is the same in every run.
+//! They are never freed, which suits names and what is made of names alone.
 
-use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::hash::{Hash, Hasher};
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 
 const SHARDS: usize = 64;
 
@@ -18,94 +17,29 @@ pub struct Entry<T: 'static> {
 
 pub struct Interned<T: 'static>(&'static Entry<T>);
 
-/// Each entry came from `Box::into_raw`. With its hash beside it, the table can grow without reading it.
-type Shard<T> = HashTable<(u64, AtomicPtr<Entry<T>>)>;
+/// With its hash beside each entry, the table can grow without reading any.
+type Shard<T> = HashTable<(u64, &'static Entry<T>)>;
 
 pub struct Interner<T: 'static> {
     shards: [Mutex<Shard<T>>; SHARDS],
-    enrolment: Once,
-}
-
-trait Scratch: Sync {
-    /// # Safety
-    /// None of its values may be used again.
-    unsafe fn free(&self);
-}
-
-/// The interners that [`Interner::intern`] has filled.
-static SCRATCH: Mutex<Vec<&'static dyn Scratch>> = Mutex::new(Vec::new());
-
-static GENERATION: AtomicU64 = AtomicU64::new(0);
-
-/// Changes with each [`free_scratch_values`], after which a table that outlives an analysis must drop its values.
-#[inline]
-pub fn scratch_generation() -> u64 {
-    GENERATION.load(Ordering::Acquire)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Frees every value from [`Interner::intern`]. Those of the data analysis hold the numbers of units, so a process
-/// that checks again and again would gain a whole new set with each procedure that the user adds. Names stay.
-///
-/// # Safety
-/// No such value may be in use, or be used again: no data analysis may be running, and none of its types be kept.
-/// A thread that has run one keeps some in its caches, so it must not run another.
-pub unsafe fn free_scratch_values() {
-    GENERATION.fetch_add(1, Ordering::Release);
-    // SAFETY: the caller's promise.
-    lock(&SCRATCH).iter().for_each(|interner| unsafe { interner.free() });
-}
-
-impl<T: Sync> Scratch for Interner<T> {
-    unsafe fn free(&self) {
-        for mut shard in self.shards.iter().map(lock) {
-            // SAFETY: each came from `Box::into_raw`, is listed once, and is no longer used.
-            shard.drain().for_each(|(_, entry)| drop(unsafe { Box::from_raw(entry.into_inner()) }));
-        }
-    }
 }
 
 impl<T> Interner<T> {
     pub const fn new() -> Self {
-        Self { shards: [const { Mutex::new(Shard::new()) }; SHARDS], enrolment: Once::new() }
+        Self { shards: [const { Mutex::new(Shard::new()) }; SHARDS] }
     }
 
-    /// For the values of one analysis, which last until [`free_scratch_values`]. They must not be kept in a static.
-    pub fn intern(&'static self, value: T) -> Interned<T>
-    where
-        T: Hash + Eq + Copy + Sync,
-    {
-        self.enrolment.call_once(|| lock(&SCRATCH).push(self));
-        self.intern_with(FxBuildHasher.hash_one(value), |stored| *stored == value, || value)
-    }
-
-    /// Builds the value only if it is new. An interner that is filled only by this keeps its values for good.
-    pub(super) fn intern_with(
-        &self,
-        hash: u64,
-        matches: impl Fn(&T) -> bool,
-        build: impl FnOnce() -> T,
-    ) -> Interned<T> {
-        let mut shard = lock(&self.shards[(hash >> 32) as usize % SHARDS]);
-        // SAFETY: nothing writes to an entry, and only `free_scratch_values` frees it, which empties the shard.
-        let read = |entry: &AtomicPtr<Entry<T>>| -> &'static Entry<T> { unsafe { &*entry.load(Ordering::Relaxed) } };
-        let slot = shard.entry(hash, |(known, entry)| *known == hash && matches(&read(entry).value), |(hash, _)| *hash);
-        let new = || (hash, AtomicPtr::new(Box::into_raw(Box::new(Entry { hash, value: build() }))));
-        Interned(read(&slot.or_insert_with(new).get().1))
+    /// Builds the value only if it is new.
+    pub fn intern(&self, hash: u64, matches: impl Fn(&T) -> bool, build: impl FnOnce() -> T) -> Interned<T> {
+        let mut shard = self.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = shard.entry(hash, |(known, entry)| *known == hash && matches(&entry.value), |(hash, _)| *hash);
+        Interned(slot.or_insert_with(|| (hash, Box::leak(Box::new(Entry { hash, value: build() })))).get().1)
     }
 }
 
 impl<T> Interned<T> {
     pub fn get(self) -> &'static T {
         &self.0.value
-    }
-
-    /// Tells values apart without reading them. It differs from run to run, so no order may depend on it.
-    pub fn address(self) -> usize {
-        std::ptr::from_ref(self.0).addr()
     }
 
     /// A hash of the content: an arbitrary order that is the same in every run.

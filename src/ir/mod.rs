@@ -11,7 +11,7 @@ mod unit;
 pub use directive::*;
 pub use expr::*;
 pub use file::*;
-pub use intern::{Interned, Interner, free_scratch_values, scratch_generation};
+pub use intern::{Interned, Interner};
 pub use name::Name;
 pub use stmt::*;
 pub use unit::*;

@@ -54,7 +54,7 @@ impl Name {
 
     fn intern(hash: u64, text: &str, serial: u32) -> Self {
         let matches = |known: &Spelling| known.serial == serial && &*known.text == text;
-        Self(NAMES.intern_with(hash, matches, || Spelling { text: text.into(), serial }))
+        Self(NAMES.intern(hash, matches, || Spelling { text: text.into(), serial }))
     }
 
     pub fn as_str(self) -> &'static str {

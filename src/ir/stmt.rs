@@ -39,7 +39,6 @@ pub enum StmtKind {
     Directive(Box<Directive>),
     Construct(Box<Construct>),
     /// An OpenMP directive that maps, releases or updates data, as its OpenACC counterpart.
-    #[allow(dead_code, reason = "the data analysis does not read it yet")]
     OpenMpData(Box<Directive>),
     /// Code that CUDA Fortran or OpenMP runs on the device.
     Offloaded(Vec<Stmt>),

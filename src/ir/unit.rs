@@ -313,7 +313,6 @@ pub struct Unit {
 
 /// An ENTRY statement: another way into a procedure.
 #[derive(Debug)]
-#[allow(dead_code, reason = "the data analysis does not follow ENTRY yet")]
 pub struct Entry {
     pub name: Name,
     pub span: Span,

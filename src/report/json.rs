@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Place, Report, write_json};
 use crate::diagnostic::{Finding, Fix};
+use crate::domain::{Doubt, Question};
+use crate::engine::{Counts, Reason, Unfollowed};
 use crate::source::Sources;
 use crate::workspace::Configuration;
 
@@ -59,7 +61,13 @@ struct EditEntry<'a> {
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let Report { summary, sources, .. } = report;
-    let (lines, presence) = (summary.coverage.directive_lines, summary.presence);
+    let (lines, verdicts) = (summary.coverage.directive_lines, &summary.verdicts);
+    let counts =
+        |Counts { proved, violated, unknown }| json!({"proved": proved, "violated": violated, "unknown": unknown});
+    let unfollowed = verdicts.unfollowed.iter().map(|Unfollowed { name, span, question, reason }| {
+        let (file, line) = (report.sources.name(span.file), report.sources.line(*span));
+        json!({"symbol": name, "file": file, "line": line, "question": question_name(*question), "reason": reason_name(*reason)})
+    });
     let assumed = summary.configurations.iter().take(1).flat_map(|first| &first.assumed);
     let summary = json!({
         "files": summary.files,
@@ -67,7 +75,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "total": lines.total(), "analyzed": lines.analyzed, "inactive": lines.inactive, "unparsed": lines.unparsed,
             "guessed": summary.coverage.guessed_lines,
         },
-        "presence": {"proved": presence.proved, "violated": presence.violated, "unknown": presence.unknown},
+        "presence": counts(verdicts.presence),
+        "freshness": counts(verdicts.freshness),
+        "order": counts(verdicts.order),
+        "unfollowed": unfollowed.collect::<Vec<_>>(),
         "known_findings": summary.known_findings,
         "possible_findings": summary.possible_findings,
         "findings_elsewhere": summary.findings_elsewhere,
@@ -119,5 +130,27 @@ fn fix_entry<'a>(sources: &Sources, fix: &'a Fix) -> FixEntry<'a> {
         message: &fix.message,
         applicability: if fix.is_safe { "safe" } else { "unsafe" },
         edits: edits.collect(),
+    }
+}
+
+fn question_name(question: Question) -> &'static str {
+    match question {
+        Question::Presence => "presence",
+        Question::Freshness => "freshness",
+        Question::Order => "order",
+    }
+}
+
+fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Doubt(Doubt::Outside) => "outside-code",
+        Reason::Doubt(Doubt::Alias) => "alias",
+        Reason::Doubt(Doubt::Parts) => "parts",
+        Reason::Doubt(Doubt::Queue) => "queue",
+        Reason::Doubt(Doubt::Dispatch) => "dispatch",
+        Reason::Doubt(Doubt::Budget) => "budget",
+        Reason::Condition | Reason::Doubt(Doubt::Clause) => "condition",
+        Reason::Uncalled | Reason::Doubt(Doubt::CallOrder) => "uncalled",
+        Reason::Unreached => "unreached",
     }
 }

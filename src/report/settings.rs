@@ -42,7 +42,7 @@ pub fn write(settings: &Settings, out: &mut dyn Write) -> io::Result<()> {
         ("host-programs", settings.host_programs.iter().flat_map(|patterns| patterns.written.clone()).collect()),
         ("configurations", settings.configurations.iter().map(|listed| listed.name.as_str()).collect()),
         ("oversized-element-bytes", json!(settings.oversized_element_bytes)),
-        ("outside-procedures", settings.outside_procedures.iter().map(|outside| outside.name.as_str()).collect()),
+        ("outside-procedures", settings.outside_procedures.keys().map(String::as_str).collect()),
     ];
     for (key, value) in rows {
         let value = if value.is_null() { "not set".into() } else { value.to_string() };

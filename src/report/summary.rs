@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::Report;
 use crate::diagnostic::Severity;
+use crate::engine::Counts;
 use crate::workspace::{Configuration, disk};
 
 /// The items of a list that are named. The JSON report has them all.
@@ -32,7 +33,7 @@ fn some_of(items: impl IntoIterator<Item = String>) -> String {
 }
 
 pub fn lines(report: &Report) -> Vec<String> {
-    let (summary, presence) = (report.summary, report.summary.presence);
+    let summary = report.summary;
     let directives = summary.coverage.directive_lines;
     let mut lines = vec![format!(
         "checked {}: {} analyzed, {} inactive, {} unparsed",
@@ -43,9 +44,16 @@ pub fn lines(report: &Report) -> Vec<String> {
     )];
     lines.extend(configurations(report));
     lines.extend(omissions(report));
-    if presence.proved + presence.violated + presence.unknown > 0 {
-        let (proved, violated, unknown) = (presence.proved, presence.violated, presence.unknown);
-        lines.push(format!("presence on the device: {proved} proved, {violated} violated, {unknown} unknown"));
+    let verdicts = &summary.verdicts;
+    let questions = [
+        ("presence on the device", verdicts.presence),
+        ("reads of a current copy", verdicts.freshness),
+        ("uses ordered with the queues", verdicts.order),
+    ];
+    for (question, Counts { proved, violated, unknown }) in questions {
+        if proved + violated + unknown > 0 {
+            lines.push(format!("{question}: {proved} proved, {violated} violated, {unknown} unknown"));
+        }
     }
     if summary.possible_findings > 0 {
         lines.push(possible_line(summary.possible_findings));

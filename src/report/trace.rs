@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::{Place, printable, write_json};
-use crate::analysis::data::trace::{Current, Happening, Life, Obstacle, Presence, Status, Trace, Verdict};
+use crate::engine::trace::{Current, Happening, Life, Obstacle, Presence, Status, Trace, Verdict};
 use crate::source::{Sources, Span};
 
 const FORMAT_VERSION: u32 = 1;
@@ -94,6 +94,11 @@ pub fn describe_obstacle(obstacle: Obstacle) -> (String, Option<Span>, &'static 
             "a procedure that uses it may be called through a pointer, or from another language",
             None,
             "no setting lifts this; a `data` region around the use would prove it",
+        ),
+        Obstacle::Unallocated => (
+            "nothing on the way allocates it",
+            None,
+            "add the code that allocates it, or switch that on with -D or `defines`",
         ),
         Obstacle::UnknownTarget => (
             "it lies behind a pointer whose target is not known",

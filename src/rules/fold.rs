@@ -3,18 +3,17 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind};
-use crate::diagnostic::{Finding, Findings, Origin, fold_flood, merge_repeats};
+use crate::diagnostic::{Finding, Findings, Origin, Severity, fold, fold_flood, merge_repeats};
+use crate::domain::FaultKind;
+use crate::engine::Fault;
+use crate::policy::{Tier, tier};
 use crate::semantics::UnitId;
 
 /// The procedure that is to blame, for the faults that may be folded.
-fn culprit(fault: &Fault, facts: &ProgramFacts) -> Option<UnitId> {
+fn culprit(fault: &Fault) -> Option<UnitId> {
     match fault.kind {
         // Each variable that a list of clauses lacks is a slip of its own, unless the caller is not ported at all.
-        FaultKind::NotPresent(_) => {
-            let owner = facts.program.scope(fault.owner);
-            (!owner.unit().has_directives && !owner.is_main_program()).then_some(fault.owner)
-        }
+        FaultKind::NotPresent(_) => (!fault.is_owner_ported).then_some(fault.root),
         FaultKind::Leak(_) => Some(fault.owner),
         _ => Some(fault.unit),
     }
@@ -27,13 +26,30 @@ pub fn check_faults(
     findings: &mut Findings,
 ) {
     let mut groups = FxHashMap::<_, Vec<Finding>>::default();
-    for fault in faults {
+    let mut options = FxHashMap::<_, Vec<Finding>>::default();
+    for (fault, tier) in faults.iter().map(|fault| (fault, tier(fault))).filter(|(_, tier)| *tier > Tier::Nothing) {
         let before = findings.len();
         check(fault, facts, findings);
         for mut finding in findings.split_off(before) {
             let owner = facts.program.scope(fault.owner).name();
-            finding.origin = Some(Origin { storage: fault.location.to_string(), owner: owner.to_string() });
-            match culprit(fault, facts) {
+            let source = fault
+                .source
+                .filter(|unit| *unit != fault.unit)
+                .map(|unit| facts.program.scope(unit).name().to_string());
+            let is_guarded = tier == Tier::Guarded;
+            finding.origin =
+                Some(Origin { storage: fault.location.to_string(), owner: owner.to_string(), source, is_guarded });
+            finding.is_possible = tier <= Tier::Possible;
+            finding.severity = match tier {
+                Tier::Certain => finding.severity,
+                Tier::Harmless => Severity::Note,
+                _ => Severity::Warning,
+            };
+            if let Some(switch) = fault.option.as_ref().filter(|_| tier == Tier::Likely) {
+                options.entry(switch.key()).or_default().push(finding);
+                continue;
+            }
+            match culprit(fault).filter(|_| !finding.is_possible) {
                 Some(culprit) => {
                     let cause = (culprit, std::mem::discriminant(&fault.kind), finding.severity, finding.is_possible);
                     groups.entry(cause).or_default().push(finding);
@@ -42,6 +58,7 @@ pub fn check_faults(
             }
         }
     }
+    options.into_values().for_each(|group| findings.extend(fold(merge_repeats(group))));
     for group in groups.into_values() {
         findings.extend(fold_flood(merge_repeats(group)));
     }

@@ -36,9 +36,9 @@ mod story;
 pub use run::{Outcome, run};
 pub use run_file::{is_local, run_files};
 
-use crate::analysis::data::Fault;
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::{Category, Findings};
+use crate::engine::Fault;
 use crate::ir::File;
 
 #[derive(Clone, Copy, Debug)]

@@ -7,10 +7,11 @@ use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::{Check, Rule, agreement};
-use crate::analysis::data::{Depth, DeviceData};
-use crate::analysis::{PresenceCounts, ProgramFacts, Target, UnitFacts};
+use crate::analysis::{ProgramFacts, Target, UnitFacts};
 use crate::diagnostic::{Category, Finding, Findings, Severity, merge_instances, merge_repeats};
+use crate::engine::{Engine, Facts, Verdicts};
 use crate::ir::{Attributes, File};
+use crate::policy::{is_firm, name_unported_options};
 use crate::semantics::{Program, Scope};
 use crate::source::{Sources, Span};
 
@@ -24,7 +25,7 @@ pub struct Crash {
 pub struct Outcome {
     /// In the order of their places.
     pub findings: Vec<Finding>,
-    pub presence: PresenceCounts,
+    pub verdicts: Verdicts,
     pub crashes: Vec<Crash>,
 }
 
@@ -81,38 +82,38 @@ pub fn run<'p>(program: &'p Program<'p>, target: &'p Target, selected: &[&'stati
         });
         whole.join(run_local(&facts, selected, |_| true))
     };
-    let ((data, idle_kernels), mut others) = rayon::join(|| run_data(&facts, selected, start), run_others);
-    // A race in a kernel that no call runs on the device is a fault in waiting.
-    let is_race = |finding: &&mut Finding| finding.category == Category::Race && finding.severity == Severity::Error;
-    for finding in others.findings.iter_mut().filter(is_race) {
-        if idle_kernels.iter().any(|kernel| kernel.contains(finding.span)) {
-            finding.severity = Severity::Warning;
-            finding.message += ", though no call runs this on the device yet";
-        }
-    }
+    let mut others = run_others();
+    let data = run_data(&facts, selected, start, &mut others.findings);
     data.join(others).without_repeats(program.sources)
 }
 
-/// The findings of the data rules, and the kernels that never run on the device.
-fn run_data(facts: &ProgramFacts, selected: &[&'static Rule], start: Span) -> (Outcome, Vec<Span>) {
+/// The findings of the data rules. Of the `others`, a race in a kernel that never runs on the device becomes a warning.
+fn run_data(facts: &ProgramFacts, selected: &[&'static Rule], start: Span, others: &mut [Finding]) -> Outcome {
     let rules: Vec<_> = selected.iter().copied().filter(|rule| matches!(rule.check, Check::Data(_))).collect();
-    let depth_for = |rule: &&Rule| match (&rule.check, rule.category) {
-        (Check::Data(_), Category::Performance) => Some(Depth::Advice),
-        (Check::Data(_), _) => Some(Depth::Faults),
-        (_, Category::Race) => Some(Depth::Calls),
-        _ => None,
-    };
-    let Some(depth) = selected.iter().filter_map(depth_for).max() else { return Default::default() };
-    let follow = AssertUnwindSafe(|| DeviceData::new(facts.program, facts.target, depth));
-    let data = catch_unwind(follow).unwrap_or_else(|_| DeviceData { crashes: vec![start], ..DeviceData::default() });
+    let is_race = |finding: &Finding| finding.category == Category::Race && finding.severity == Severity::Error;
+    if rules.is_empty() && !others.iter().any(is_race) {
+        return Outcome::default();
+    }
+    let wants_advice = rules.iter().any(|rule| rule.category == Category::Performance);
+    let follow = AssertUnwindSafe(|| {
+        Engine::with(facts.program, facts.target, wants_advice, |engine| {
+            for finding in others.iter_mut().filter(|it| is_race(it) && engine.is_idle(it.span)) {
+                finding.severity = Severity::Warning;
+                finding.message += ", though no call runs this on the device yet";
+            }
+            if rules.is_empty() { Facts::default() } else { engine.facts(is_firm) }
+        })
+    });
+    let mut data = catch_unwind(follow).unwrap_or_else(|_| Facts { crashes: vec![start], ..Facts::default() });
+    name_unported_options(&mut data.faults);
     let mut outcome = Outcome::of(&rules, start, |check, findings| {
         if let Check::Data(check) = check {
             super::fold::check_faults(check, &data.faults, facts, findings);
         }
     });
-    outcome.presence = data.presence;
+    outcome.verdicts = data.verdicts;
     outcome.crashes.extend(data.crashes.iter().map(|&span| Crash { span, message: "following device data".into() }));
-    (outcome, data.idle_kernels)
+    outcome
 }
 
 /// Runs the file and unit rules on the files that are wanted.

@@ -2,8 +2,10 @@
 
 use super::edit::Editor;
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Choice, Evidence, Fault, Hop, Role, Test};
 use crate::diagnostic::{Finding, Findings, Lane, Severity, Step};
+use crate::domain::Role;
+use crate::engine::{Choice, Evidence, Fault, Hop, Values};
+use crate::policy::{Tier, tier};
 use crate::source::Span;
 
 /// A finding about a variable's data, while its steps are being told.
@@ -16,7 +18,7 @@ pub struct Story<'a> {
 
 /// An error if every run that gets there has the fault, else a warning.
 pub fn severity(fault: &Fault) -> Severity {
-    if fault.is_certain { Severity::Error } else { Severity::Warning }
+    if tier(fault) == Tier::Certain { Severity::Error } else { Severity::Warning }
 }
 
 /// An editor for the file of a span, if that file is checked in its own right.
@@ -24,16 +26,14 @@ pub fn editor<'p>(facts: &ProgramFacts<'p>, span: Span) -> Option<Editor<'p>> {
     Some(Editor::new(facts.program.sources, facts.program.file(span.file)?))
 }
 
-fn describe_choice(choice: &Choice) -> String {
-    let subject = choice.subject;
-    let relation = if choice.holds { "is" } else { "is not" };
-    match choice.test {
-        Test::Equals(value) => match choice.constant {
-            Some(name) => format!("`{subject}` {relation} `{name}`"),
-            None => format!("`{subject}` {relation} {value}"),
-        },
-        Test::Spells(word) => format!("`{subject}` {relation} '{word}'"),
-        _ => format!("`{subject}` is {}", choice.holds),
+fn describe_choice(Choice { subject, values }: &Choice) -> String {
+    match values {
+        Values::Logical(holds) => format!("`{subject}` is {holds}"),
+        Values::Equal(value) if value.starts_with(char::is_alphabetic) => format!("`{subject}` is `{value}`"),
+        Values::Equal(value) => format!("`{subject}` is {value}"),
+        Values::AtLeast(low) => format!("`{subject}` is {low} or more"),
+        Values::AtMost(high) => format!("`{subject}` is {high} or less"),
+        Values::Other => format!("`{subject}` has certain values"),
     }
 }
 
@@ -73,8 +73,9 @@ impl<'a> Story<'a> {
         lane: Lane,
         mut message: String,
     ) -> Self {
-        if !fault.choice.is_empty() {
-            message += &format!(" when {}", fault.choice.iter().map(describe_choice).collect::<Vec<_>>().join(" and "));
+        let named = fault.option.as_ref().map_or(&fault.choice[..], std::slice::from_ref);
+        if !named.is_empty() && tier(fault) >= Tier::Likely {
+            message += &format!(" when {}", named.iter().map(describe_choice).collect::<Vec<_>>().join(" and "));
         }
         let finding = findings.add(severity, place.span, message).symbol(place.named.unwrap_or(fault.location));
         finding.lane = Some(lane);
@@ -89,8 +90,19 @@ impl<'a> Story<'a> {
     }
 
     /// Tells of the latest event in a role, if there was one, and of the call through which it happened.
-    pub fn event(mut self, role: Role, lane: Lane, message: &str) -> Self {
-        let Some(evidence) = self.fault.evidence(role) else { return self };
+    pub fn event(self, role: Role, lane: Lane, message: &str) -> Self {
+        let evidence = self.fault.evidence(role);
+        self.tell(evidence, lane, message)
+    }
+
+    /// Tells of the write that put a copy out of date.
+    pub fn written(self, lane: Lane, message: &str) -> Self {
+        let evidence = self.fault.written();
+        self.tell(evidence, lane, message)
+    }
+
+    fn tell(mut self, evidence: Option<Evidence>, lane: Lane, message: &str) -> Self {
+        let Some(evidence) = evidence else { return self };
         if let Some((span, callee)) = evidence.via {
             self = self.step(span, Lane::Host, format!("given to `{callee}`"));
         }
@@ -114,12 +126,12 @@ impl<'a> Story<'a> {
 
     /// Tells of the asynchronous work that is still pending.
     pub fn pending(self) -> Self {
-        let pending = self.fault.pending();
-        let message = match pending.and_then(|role| self.fault.evidence(role)?.queue.number()) {
+        let pending = self.fault.origin;
+        let message = match pending.and_then(|work| work.queue.number()) {
             Some(queue) => format!("this may still be running, on queue {queue}"),
             None => "this may still be running".into(),
         };
-        pending.into_iter().fold(self, |story, role| story.event(role, Lane::Device, &message))
+        self.tell(pending, Lane::Device, &message)
     }
 
     /// Tells of the loop and the calls that lead to the fault.

@@ -85,9 +85,3 @@ pub fn intrinsic(name: Name) -> Option<Intrinsic> {
         _ => return None,
     })
 }
-
-/// Whether a procedure with no source is named as `mpi_abort` is, or the handlers that libraries let their users set.
-pub fn is_abort(name: Name) -> bool {
-    let mut words = name.as_str().split('_');
-    [words.next(), words.next_back()].into_iter().flatten().any(|word| word.starts_with("abor"))
-}

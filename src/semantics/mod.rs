@@ -8,7 +8,7 @@ mod program;
 mod types;
 
 pub use calls::{CallSite, Callee, Procedure};
-pub use intrinsics::{Intrinsic, intrinsic, is_abort};
+pub use intrinsics::{Intrinsic, intrinsic};
 pub use lookup::{Entity, Var};
 pub use program::{Program, Scope, UnitId};
 pub use types::{Class, Designator, TypeRef};

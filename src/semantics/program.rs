@@ -88,10 +88,6 @@ impl<'p> Program<'p> {
         id
     }
 
-    pub fn unit_count(&self) -> usize {
-        self.units.len()
-    }
-
     pub fn scope(&'p self, id: UnitId) -> Scope<'p> {
         Scope { program: self, id }
     }

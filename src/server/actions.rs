@@ -34,7 +34,7 @@ pub fn offer(server: &Server, parameters: &CodeActionParams) -> Option<Vec<CodeA
             range.start.line <= last && first <= range.end.line
         });
         let mut offers: Vec<_> = here.clone().cloned().collect();
-        vet(view.project, None, &mut offers);
+        vet(view.project, &mut offers);
         actions.extend(offers.iter().filter_map(|finding| quick_fix(view, finding)));
         for action in here.filter_map(|finding| allow(view, finding)) {
             if actions.iter().all(|known| known.edit != action.edit) {

@@ -4,7 +4,7 @@ use gen_lsp_types::{Contents, Hover, HoverParams, MarkupContent, MarkupKind};
 
 use super::convert::offset;
 use super::state::Server;
-use crate::analysis::data::trace::{Happening, Life, Presence};
+use crate::engine::trace::{Happening, Life, Presence};
 use crate::ir::{ClauseKind, Expr, Unit};
 use crate::report::trace::{describe_happening, describe_obstacle, describe_status, describe_verdict};
 use crate::source::{FileId, Span, relative_name};

@@ -13,7 +13,6 @@ use lsp_server::RequestId;
 use super::hover::Question;
 use super::session::Loaded;
 use super::{Event, Resolve};
-use crate::ir::free_scratch_values;
 use crate::workspace::{Change, Checked, Progress, Project, Settings, Stamps, disk, in_own_pool};
 
 pub enum Done {
@@ -34,9 +33,6 @@ pub fn start(events: &Sender<Event>, job: impl FnOnce() -> Done + Send + 'static
     thread::spawn(move || {
         let _turn = TURN.lock();
         _ = events.send(Event::Done(catch_unwind(AssertUnwindSafe(|| in_own_pool(job))).unwrap_or(Done::Crashed)));
-        // SAFETY: the server follows device data only in jobs, which take turns, and `Done` holds only spans and text.
-        // The analysis's caches belong to threads, and those of this job do no more work.
-        unsafe { free_scratch_values() };
     });
 }
 

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use super::log::{Failure, Site};
 use super::{Diagnosis, Triage, advice};
-use crate::analysis::data::trace::{Trace, Verdict};
 use crate::diagnostic::Finding;
+use crate::engine::trace::{Trace, Verdict};
 use crate::report::summary::count;
 use crate::report::{self, Format, Place, Report, printable};
 use crate::workspace::Summary;

@@ -14,9 +14,11 @@ use rustc_hash::FxHashMap;
 use self::causes::Causes;
 use self::locate::Location;
 use self::log::{Failure, Kind, Log, Reporter};
-use crate::analysis::data::trace::{Presence, Trace, Verdict, trace};
 use crate::analysis::{Compiler, ProgramFacts, Target};
 use crate::diagnostic::Finding;
+use crate::engine::Engine;
+use crate::engine::trace::{Presence, Trace, Verdict};
+use crate::policy::is_firm;
 use crate::rules::{self, Check, Rule};
 use crate::semantics::Program;
 use crate::source::Sources;
@@ -67,7 +69,8 @@ impl Diagnosis<'_> {
     fn ways_to_be_absent<'p>(&self, program: &'p Program<'p>, target: &Target) -> Option<Trace> {
         let is_open = self.failure.kind == Kind::NotPresent && self.causes.matching.is_empty();
         let location = self.location.filter(|location| is_open && location.construct.is_some())?;
-        let mut trace = trace(program, target, location.span, self.failure.name.as_ref()?)?;
+        let name = self.failure.name.as_ref()?;
+        let mut trace = Engine::with(program, target, false, |engine| engine.trace(location.span, name, is_firm))?;
         let (told, is_proved) = (trace.lives.len(), trace.verdict == Verdict::Proved);
         trace.lives.retain(|life| !is_proved && life.status.is_some_and(|status| status.presence != Presence::Present));
         // The doubtful ways are told first, so none of those that are left out is one.

@@ -13,7 +13,7 @@ use crate::diagnostic::{Finding, Severity};
 use crate::ir::{Name, Unit};
 use crate::source::{FileId, Sources, Span, relative_name};
 
-/// Version 1 had no `rules`, and its entries had no `storage`, `owner` or `possible`.
+/// Version 1 had no `rules`, and its entries had no `storage`, `owner`, `source`, `possible` or `guarded`.
 const FORMAT_VERSION: u64 = 2;
 
 /// One cause of a finding, without its line number or its wording, both of which change while the fault stays.
@@ -33,6 +33,11 @@ struct Entry {
     owner: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     possible: bool,
+    /// The unit that it goes back to. Left out where that is `unit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    guarded: bool,
 }
 
 /// The ways in which an entry may stand for a finding, strictest first.
@@ -45,11 +50,13 @@ enum Likeness {
     Renamed,
     /// About the storage of a unit of another name.
     OwnerRenamed,
+    /// Going back to a unit of another name.
+    SourceRenamed,
     /// On a line that has been edited.
     Edited,
 }
 
-const RANKS: usize = 4;
+const RANKS: usize = 5;
 
 impl Entry {
     fn is_selected(&self, project: &Project) -> bool {
@@ -58,16 +65,17 @@ impl Entry {
 
     /// An entry hides nothing of a higher rank.
     fn rank(&self) -> usize {
-        if self.possible { 0 } else { 1 + self.severity as usize }
+        if self.possible { usize::from(!self.guarded) } else { 2 + self.severity as usize }
     }
 
-    fn key(&self, likeness: Likeness) -> [&str; 7] {
+    fn key(&self, likeness: Likeness) -> [&str; 8] {
         let unless = |loose, text| if likeness == loose { "" } else { text };
         [
             &self.rule,
             self.symbol.as_deref().unwrap_or_default(),
             self.storage.as_deref().unwrap_or_default(),
             unless(Likeness::OwnerRenamed, self.owner.as_deref().unwrap_or_default()),
+            unless(Likeness::SourceRenamed, self.source.as_deref().unwrap_or_default()),
             unless(Likeness::Moved, self.file.as_str()),
             unless(Likeness::Renamed, self.unit.as_str()),
             unless(Likeness::Edited, self.code.as_str()),
@@ -79,6 +87,7 @@ impl Entry {
         match likeness {
             Likeness::Renamed => self.storage.is_none() || !places.names.contains(self.unit.as_str()),
             Likeness::OwnerRenamed => self.owner.as_deref().is_some_and(|owner| !places.names.contains(owner)),
+            Likeness::SourceRenamed => self.source.as_deref().is_some_and(|source| !places.names.contains(source)),
             Likeness::Same | Likeness::Moved | Likeness::Edited => true,
         }
     }
@@ -134,6 +143,8 @@ impl<'p> Places<'p> {
             storage: None,
             owner: None,
             possible: finding.is_possible,
+            source: None,
+            guarded: false,
         }
     }
 
@@ -141,7 +152,8 @@ impl<'p> Places<'p> {
         let entry = |cause: &Finding| {
             let (whole, origin) = (self.whole_entry(cause), cause.origin.as_ref());
             let owner = origin.map(|origin| origin.owner.clone()).filter(|owner| *owner != whole.unit);
-            Entry { storage: origin.map(|origin| origin.storage.clone()), owner, ..whole }
+            let (source, guarded) = origin.map_or((None, false), |origin| (origin.source.clone(), origin.is_guarded));
+            Entry { storage: origin.map(|origin| origin.storage.clone()), owner, source, guarded, ..whole }
         };
         findings.flat_map(Finding::causes).map(entry).collect()
     }
@@ -156,9 +168,9 @@ pub fn code_at(sources: &Sources, span: Span) -> String {
 
 /// Uses up one of `unused` for each of `current` that it can stand for. Says which of `current` those are.
 fn pair_up(unused: &mut Vec<&Entry>, current: &[Entry], places: &Places) -> Vec<bool> {
-    use Likeness::{Edited, Moved, OwnerRenamed, Renamed, Same};
+    use Likeness::{Edited, Moved, OwnerRenamed, Renamed, Same, SourceRenamed};
     let mut is_known = vec![false; current.len()];
-    for likeness in [Same, Moved, Renamed, OwnerRenamed, Edited] {
+    for likeness in [Same, Moved, Renamed, OwnerRenamed, SourceRenamed, Edited] {
         let mut by_key = FxHashMap::<_, [Vec<usize>; RANKS]>::default();
         for (index, entry) in unused.iter().enumerate().filter(|(_, entry)| entry.allows(likeness, places)) {
             by_key.entry(entry.key(likeness)).or_default()[entry.rank()].push(index);

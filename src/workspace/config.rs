@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::disk;
 use super::queries::rule_name;
 use super::selection::{Selector, nearest};
-use crate::analysis::Compiler;
+use crate::analysis::{Assumed, Compiler};
+use crate::models::Model;
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -120,7 +121,10 @@ pub struct Config {
     pub oversized_element_bytes: Option<u64>,
     /// What each procedure outside the project does to its arguments
     #[arg(skip)]
-    pub outside_procedures: BTreeMap<String, Effects>,
+    pub outside_procedures: BTreeMap<String, Model>,
+    /// Values that variables are known to have in every run: NAME, OBJECT%NAME, or %NAME for a component of any object
+    #[arg(skip)]
+    pub assume: BTreeMap<String, Assumed>,
 }
 
 /// One build. What it leaves out is taken from the keys of the same name at the top of the file.
@@ -172,24 +176,6 @@ pub enum MemoryMode {
     Discrete,
     Managed,
     Unified,
-}
-
-/// Arguments are given by their position, from 1.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Effects {
-    /// Put on the device, as by `enter data copyin`
-    pub maps: Vec<NonZero<usize>>,
-    /// Taken off the device, as by `exit data delete`
-    pub unmaps: Vec<NonZero<usize>>,
-    /// Read on the host
-    pub reads: Vec<NonZero<usize>>,
-    /// Written on the host
-    pub writes: Vec<NonZero<usize>>,
-    /// Read on the device, where they must be present
-    pub device_reads: Vec<NonZero<usize>>,
-    /// Written on the device, where they must be present
-    pub device_writes: Vec<NonZero<usize>>,
 }
 
 fn compiler<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Compiler>, D::Error> {

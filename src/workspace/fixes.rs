@@ -69,7 +69,7 @@ impl Fixed {
     pub fn unchanged(project: &Project, all: &Checked, sift: impl Fn(&Project, &mut Checked)) -> Self {
         let mut checked = all.clone();
         sift(project, &mut checked);
-        vet(project, Some(all), &mut checked.findings);
+        vet(project, &mut checked.findings);
         Self { checked, count: 0, before: project.sources().clone(), changed: Vec::new() }
     }
 }
@@ -94,7 +94,7 @@ pub fn fix(
         let offers = checked.findings.iter().filter(is_allowed);
         let batch = record.next_batch(project, offers.clone());
         let Some(first) = batch.first().and_then(|finding| finding.fix.as_ref()) else {
-            vet(project, Some(&all), &mut checked.findings);
+            vet(project, &mut checked.findings);
             let changed = touched.into_iter().filter(|&id| before[id].bytes() != project.sources()[id].bytes());
             return Ok(Fixed { checked, count, changed: changed.collect(), before });
         };

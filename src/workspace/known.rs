@@ -69,7 +69,7 @@ mod tests {
         fn checked(is_possible: bool) -> Checked {
             let mut findings = Findings::new("not-present", Category::Lifetime);
             let finding = findings.error(Span::new(FileId(0), 0, 1), "absent").symbol("x");
-            finding.origin = Some(Origin { storage: "x".into(), owner: "s".into() });
+            finding.origin = Some(Origin { storage: "x".into(), owner: "s".into(), source: None, is_guarded: false });
             finding.is_possible = is_possible;
             let (possible, findings) = findings.into_vec().into_iter().partition(|finding| finding.is_possible);
             Checked { findings, possible, ..Checked::default() }

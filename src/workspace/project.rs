@@ -13,8 +13,9 @@ use super::coverage::{self, Coverage};
 use super::discovery::Listing;
 use super::variant::{Inputs, Variant};
 use super::{Settings, allow, disk, in_pool, merge};
-use crate::analysis::{PresenceCounts, Target};
+use crate::analysis::Target;
 use crate::diagnostic::{Category, Finding};
+use crate::engine::Verdicts;
 use crate::ir::File;
 use crate::rules;
 use crate::semantics::Program;
@@ -33,7 +34,7 @@ pub struct Summary {
     pub files: usize,
     pub coverage: Coverage,
     /// In the first configuration.
-    pub presence: PresenceCounts,
+    pub verdicts: Verdicts,
     pub configurations: Vec<Arc<Configuration>>,
     /// They hold directives, but have no suffix of Fortran and are included nowhere.
     pub stray_files: Vec<FileId>,
@@ -282,7 +283,7 @@ impl Project {
         let mut seen = FxHashSet::default();
         errors.retain(|error| seen.insert(error.clone()));
 
-        let presence = outcomes[0].presence;
+        let verdicts = outcomes[0].verdicts.clone();
         let mut lists: Vec<_> = outcomes.into_iter().map(|outcome| outcome.findings).collect();
         let checked = |index: usize| self.variants[index].files_checked().filter(|file| extent.covers(file));
         rules::agreement::among_configurations(&mut lists, |finding| finding.category == Category::Race, checked);
@@ -303,17 +304,17 @@ impl Project {
             finding.set_severity(&|finding| settings.severity_of(finding));
         }
         let possible: Vec<_> = findings.extract_if(.., |finding| finding.is_possible).collect();
-        let summary = if extent == Extent::Whole { self.summary(presence) } else { Summary::default() };
+        let summary = if extent == Extent::Whole { self.summary(verdicts) } else { Summary::default() };
         Checked { findings, summary: Summary { possible_findings: possible.len(), ..summary }, possible, errors }
     }
 
-    fn summary(&self, presence: PresenceCounts) -> Summary {
+    fn summary(&self, verdicts: Verdicts) -> Summary {
         let (first, read) = (&self.variants[0], self.files_read());
         let superseded_files = first.superseded_files;
         Summary {
             files: first.parsed_files().count() - superseded_files,
             coverage: Coverage::of(&self.variants),
-            presence,
+            verdicts,
             configurations: self.configurations().cloned().collect(),
             stray_files: self.survey.strays.iter().copied().filter(|id| read.binary_search(id).is_err()).collect(),
             unlisted_files: self.survey.unlisted.len(),

@@ -148,14 +148,13 @@ impl Record {
 }
 
 /// Withdraws each fix of `shown` after which a file that it edits would not parse, or would have a new finding of the
-/// file and unit rules. `before` has all the findings of `project`, if they are at hand.
-pub fn vet(project: &Project, before: Option<&Checked>, shown: &mut [Finding]) {
+/// file and unit rules.
+pub fn vet(project: &Project, shown: &mut [Finding]) {
     let files_of = |findings: &[&Finding]| {
         project.with_includers(findings.iter().flat_map(|it| &fix_of(it).edits).map(|edit| edit.span.file).collect())
     };
     let mut pending: Vec<_> = shown.iter().filter(|finding| finding.fix.is_some()).collect();
-    let own = (before.is_none() && !pending.is_empty()).then(|| project.check_files(&files_of(&pending)));
-    let Some(before) = before.or(own.as_ref()) else { return };
+    let Some(before) = &(!pending.is_empty()).then(|| project.check_files(&files_of(&pending))) else { return };
     let (mut record, mut passed) = (Record::default(), FxHashSet::default());
     for _ in 0..MOST_TRIALS {
         let batch = record.next_batch(project, pending.iter().copied());

@@ -1,18 +1,19 @@
 //! The settings of one run, resolved once from the configuration file and the flags.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::builds::{Configuration, Standing, macro_name};
-use super::config::{Config, Effects, Form, Level, ListedConfiguration, MemoryMode};
+use super::config::{Config, Form, Level, ListedConfiguration, MemoryMode};
 use super::disk;
 use super::queries::{self, QueryRule};
 use super::selection::{Selector, selected_rules};
-use crate::analysis::{Compiler, Memory, OutsideProcedure, Target};
+use crate::analysis::{Assumed, Compiler, Memory, Target};
 use crate::diagnostic::{Finding, Severity};
+use crate::models::Model;
 use crate::preprocess::{self, SourceForm};
 use crate::rules::{self, Rule};
 use crate::syntax::query::Query;
@@ -63,7 +64,8 @@ pub struct Settings {
     /// Empty unless the file lists some.
     pub configurations: Vec<Configuration>,
     pub oversized_element_bytes: u64,
-    pub outside_procedures: Vec<OutsideProcedure>,
+    pub outside_procedures: BTreeMap<String, Model>,
+    pub assumptions: BTreeMap<String, Assumed>,
 }
 
 /// Patterns as in a `.gitignore` in some folder.
@@ -155,7 +157,8 @@ impl Settings {
             host_programs: host_programs.collect::<Result<_, _>>()?,
             configurations: Vec::new(),
             oversized_element_bytes: file.oversized_element_bytes.unwrap_or(Target::default().oversized_element_bytes),
-            outside_procedures: file.outside_procedures.iter().map(outside_procedure).collect(),
+            outside_procedures: file.outside_procedures.clone(),
+            assumptions: file.assume.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect(),
         };
         let listed = file.configurations.iter().zip(1..);
         settings.configurations =
@@ -297,18 +300,5 @@ fn memory(mode: MemoryMode) -> Memory {
         MemoryMode::Discrete => Memory::Discrete,
         MemoryMode::Managed => Memory::Managed,
         MemoryMode::Unified => Memory::Unified,
-    }
-}
-
-fn outside_procedure((name, effects): (&String, &Effects)) -> OutsideProcedure {
-    let positions = |list: &[NonZero<usize>]| list.iter().map(|position| position.get()).collect();
-    OutsideProcedure {
-        name: name.to_lowercase(),
-        maps: positions(&effects.maps),
-        unmaps: positions(&effects.unmaps),
-        reads: positions(&effects.reads),
-        writes: positions(&effects.writes),
-        device_reads: positions(&effects.device_reads),
-        device_writes: positions(&effects.device_writes),
     }
 }

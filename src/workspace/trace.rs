@@ -1,7 +1,9 @@
 //! Following one variable to one line of a project.
 
 use super::Project;
-use crate::analysis::data::trace::{Trace, trace};
+use crate::engine::Engine;
+use crate::engine::trace::Trace;
+use crate::policy::is_firm;
 use crate::source::{FileId, Span};
 
 /// A variable as the analysis names it: in lower case, without subscripts and blanks.
@@ -25,7 +27,9 @@ impl Project {
         }
         let range = source.line_range(line);
         let (span, name) = (Span::new(file, range.start as u32, range.end as u32), plain_name(name));
-        self.find_in_programs(|program, target| trace(program, target, span, &name))
-            .ok_or_else(|| format!("{place}: the procedure here uses no variable `{name}` that could be on the device"))
+        self.find_in_programs(|program, target| {
+            Engine::with(program, target, false, |engine| engine.trace(span, &name, is_firm))
+        })
+        .ok_or_else(|| format!("{place}: the procedure here uses no variable `{name}` that could be on the device"))
     }
 }

@@ -7,13 +7,18 @@ use regex::Regex;
 use crate::support::repository;
 
 /// Each may use those before it.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 19] = [
     "source",
     "preprocess",
     "ir",
     "syntax",
     "semantics",
+    "models",
     "analysis",
+    "offload",
+    "domain",
+    "graph",
+    "engine",
     "policy",
     "diagnostic",
     "rules",

@@ -21,6 +21,7 @@ mod races;
 mod safe_fixes;
 mod server;
 mod settings;
+mod soundness;
 mod support;
 mod templates;
 mod trace;

@@ -79,7 +79,7 @@ fn a_timeline_has_each_change_of_state() {
     assert_eq!(steps(timeline), expected);
     assert_eq!(
         timeline["steps"][3]["state"],
-        json!({"presence": "present", "structured": 0, "dynamic": 1, "current": "device", "pending": true, "queues": [2]})
+        json!({"presence": "present", "structured": 1, "dynamic": 1, "current": "device", "pending": true, "queues": [2]})
     );
     assert_eq!((&timeline["state"]["presence"], &timeline["state"]["current"]), (&json!("absent"), &json!("host")));
     assert_eq!((&trace["verdict"], &trace["needs_presence"]), (&json!("violated"), &json!(false)));
@@ -162,7 +162,7 @@ fn each_unknown_says_what_blocked_the_proof() {
         (CALLED_UNSEEN.into(), "called through a pointer", None),
         (needing_a("real, pointer :: a(:)\ncall c_f_pointer(address(), a, [8])"), "target is not known", None),
         (needing_a("real, target :: a(8)\ntype(c_ptr) :: p\np = c_loc(a)"), "under another name", Some(4)),
-        (needing_a("real :: a(8)\nif (wanted()) then\n!$acc enter data create(a)\nend if"), "a condition", Some(3)),
+        (needing_a("real :: a(8)\nif (wanted()) then\n!$acc enter data create(a)\nend if"), "a condition", Some(4)),
         (
             needing_a(
                 "real :: a(8, 4)\ndo j = 1, 4\n!$acc enter data create(a(:, j))\nend do\n!$acc exit data delete(a(:, 1))",

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports a copy clause that moves nothing because the data is already present, where the old values are then read.
@@ -24,7 +25,7 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
         format!("this does not copy `{name}`, because something else holds it on the device"),
     )
     .event(Role::Mapped, Lane::Device, "mapped here")
-    .event(Role::Written, writer, "the new values are written here")
+    .written(writer, "the new values are written here")
     .calls()
     .step(fault.at.span, reader, "the old values are read here")
     .finish("only the reference count changes", format!("use `update {update}({name})` to move the values"));

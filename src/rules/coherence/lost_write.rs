@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports a transfer or release that destroys the only current copy of a result that is read later.
@@ -8,7 +9,7 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
     if fault.kind == FaultKind::Overwritten {
         let message = format!("this overwrites the device's newer values of `{}` with old ones", fault.named());
         Story::new(findings, Severity::Warning, fault, Lane::Upload, message)
-            .event(Role::Written, Lane::Device, "written on the device here; no update follows")
+            .written(Lane::Device, "written on the device here; no update follows")
             .calls()
             .finish("the host's copy is out of date", "remove the update, or make it `update self`");
     }
@@ -24,13 +25,8 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
         Lane::Device,
         format!("the latest values of `{name}` are lost here, and are needed later"),
     )
-    .event(
-        Role::Written,
-        if fault.evidence(Role::Written).is_some_and(|written| written.is_on_device) {
-            Lane::Device
-        } else {
-            Lane::Host
-        },
+    .written(
+        if fault.written().is_some_and(|written| written.is_on_device) { Lane::Device } else { Lane::Host },
         "they are written here",
     )
     .calls()

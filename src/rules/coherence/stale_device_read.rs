@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports device code reading data that the host has changed since.
@@ -14,7 +15,7 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             format!("the device reads `{}`, but the host has newer values", fault.named()),
         )
         .event(Role::Mapped, Lane::Upload, "mapped here")
-        .event(Role::Written, Lane::Host, "written on the host here; no update follows")
+        .written(Lane::Host, "written on the host here; no update follows")
         .calls()
         .finish("this reads the old values", format!("add `update device({})` after the host's write", fault.location));
     }

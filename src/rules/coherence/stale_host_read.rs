@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::FaultKind;
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports the host reading data that the device has changed since.
@@ -13,7 +14,7 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             Lane::Host,
             format!("the host reads `{}`, but the device has newer values", fault.named()),
         )
-        .event(Role::Written, Lane::Device, "written on the device here; no update follows")
+        .written(Lane::Device, "written on the device here; no update follows")
         .calls()
         .finish(
             "this reads the old values",

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports a read of device memory that nothing has written.
@@ -12,6 +13,40 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             format!("the device reads `{name}` before anything has set it there"),
             "this reads whatever was in the memory",
         ),
+        FaultKind::UnsetRead => {
+            Story::new(
+                findings,
+                Severity::Warning,
+                fault,
+                Lane::Device,
+                format!("the device reads `{name}`, which nothing has set on either side"),
+            )
+            .origin("")
+            .event(Role::Mapped, Lane::Upload, "mapped here, before it has any values")
+            .calls()
+            .finish(
+                "this reads whatever was in the memory",
+                "set it first, on the device or before it is copied there",
+            );
+            return;
+        }
+        FaultKind::PartlySetDownload => {
+            Story::new(
+                findings,
+                Severity::Warning,
+                fault,
+                Lane::Download,
+                format!("all of `{name}` is copied back, but the device has set only a part of it"),
+            )
+            .event(Role::Mapped, Lane::Device, "mapped here, with no values copied")
+            .written(Lane::Device, "only a part is set here")
+            .calls()
+            .finish(
+                "this overwrites the host's other values with whatever was in the memory",
+                "copy it in first, or copy back only the part that is set",
+            );
+            return;
+        }
         FaultKind::UndefinedCopiedBack => (
             Lane::Host,
             format!("`{name}` was copied back from device memory that nothing had set"),
@@ -25,8 +60,8 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
     } else {
         story.origin("; `declare` copies no values")
     };
-    if lane == Lane::Device && fault.evidence(Role::Written).is_some_and(|written| !written.is_on_device) {
-        story = story.event(Role::Written, Lane::Host, "set here, but only on the host");
+    if lane == Lane::Device && fault.written().is_some_and(|written| !written.is_on_device) {
+        story = story.written(Lane::Host, "set here, but only on the host");
     } else if lane == Lane::Host {
         story = story.event(Role::Released, Lane::Download, "copied back here");
     }

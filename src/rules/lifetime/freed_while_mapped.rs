@@ -1,9 +1,12 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Lifetime, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Lifetime, Role};
+use crate::engine::Fault;
+use crate::ir::{IfKind, Stmt, StmtKind, walk};
 use crate::rules::edit::fix;
 use crate::rules::placement::just_before;
 use crate::rules::story::{Story, editor, severity};
+use crate::source::Span;
 
 /// Reports host data that is freed while it is mapped, or mapped before it is allocated.
 pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
@@ -11,14 +14,17 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     match (fault.kind, fault.evidence(Role::Mapped)) {
         (FaultKind::FreedWhileMapped, mapped) => {
             let is_dynamic = mapped.is_some_and(|mapped| mapped.is_dynamic)
-                && fault.is_certain
+                && severity(fault) == Severity::Error
                 && name.name() == fault.location.name();
-            let repair = fault.statement.filter(|_| is_dynamic).and_then(|statement| {
-                let editor = editor(facts, statement)?;
-                let text = format!("!$acc exit data delete({})", editor.spelling(fault.at.span, &name.to_string())?);
-                let release = just_before(facts.program.scope(fault.unit), fault.at.span, &text, facts);
-                fix(format!("release `{name}` first"), false, [release])
-            });
+            let repair = statement_at(&facts.program.scope(fault.unit).unit().body, fault.at.span)
+                .filter(|_| is_dynamic)
+                .and_then(|statement| {
+                    let editor = editor(facts, statement)?;
+                    let text =
+                        format!("!$acc exit data delete({})", editor.spelling(fault.at.span, &name.to_string())?);
+                    let release = just_before(facts.program.scope(fault.unit), fault.at.span, &text, facts);
+                    fix(format!("release `{name}` first"), false, [release])
+                });
             let is_component = fault.location.parent().is_some() && name.name() != fault.location.name();
             let held = if is_component { format!("its component `{}`", fault.location.name()) } else { "it".into() };
             let message = format!("`{name}` is deallocated while {held} is still mapped");
@@ -61,4 +67,18 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
         }
         _ => {}
     }
+}
+
+/// The statement around `span`, if a directive can stand before it and run whenever it does.
+fn statement_at(body: &[Stmt], span: Span) -> Option<Span> {
+    let mut innermost = None;
+    walk(body, &mut |stmt| {
+        let is_inline = matches!(&stmt.kind, StmtKind::If(choice) if choice.kind == IfKind::Inline);
+        let mut holds = stmt.span.contains(span);
+        stmt.for_each_body(|inner| holds |= is_inline && inner.iter().any(|inner| inner.span.contains(span)));
+        if holds {
+            innermost.get_or_insert((stmt.label.is_none() && !is_inline).then_some(stmt.span));
+        }
+    });
+    innermost.flatten()
 }

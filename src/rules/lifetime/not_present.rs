@@ -1,6 +1,8 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Need, Role};
 use crate::diagnostic::{Findings, Lane};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
+use crate::offload::Need;
 use crate::rules::story::{Story, severity};
 
 /// Reports data that a directive or a kernel needs on the device, where it is absent.

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
 use crate::rules::story::{Story, severity};
 
 /// Reports a clause that names more of an array than the part that is mapped.

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Lifetime, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Lifetime, Role};
+use crate::engine::Fault;
 use crate::rules::edit::fix;
 use crate::rules::story::{Story, editor};
 

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind, Role};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::{FaultKind, Role};
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports a copy to the device whose values are never read there.

@@ -1,6 +1,7 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::FaultKind;
+use crate::engine::Fault;
 use crate::rules::story::Story;
 
 /// Reports work on one queue that conflicts with unfinished work on another.

@@ -1,6 +1,8 @@
 use crate::analysis::ProgramFacts;
-use crate::analysis::data::{Fault, FaultKind};
 use crate::diagnostic::{Findings, Lane, Severity};
+use crate::domain::FaultKind;
+use crate::engine::Fault;
+use crate::policy::is_firm;
 use crate::rules::edit::fix;
 use crate::rules::placement::between;
 use crate::rules::story::Story;
@@ -21,13 +23,14 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
         ),
         _ => return,
     };
-    let queue = fault.pending().and_then(|role| fault.evidence(role)?.queue.number());
+    let queue = fault.origin.and_then(|work| work.queue.number());
     let wait = queue.map_or("wait".into(), |queue| format!("wait({queue})"));
     // Waiting cannot change the result of a program that was correct.
-    let work = fault.pending().and_then(|role| fault.evidence(role)).map(|work| work.span);
+    let work = fault.origin.map(|work| work.span);
     let end = fault.at.region_end.filter(|end| end.start > fault.at.span.start);
     let uses = end.or(Some(fault.at.span)).into_iter().chain(fault.calls.iter().rev().map(|call| call.span));
-    let edit = between(work, facts.program.scope(fault.unit), uses, &format!("!$acc {wait}"), facts);
+    let place = || between(work, facts.program.scope(fault.unit), uses, &format!("!$acc {wait}"), facts);
+    let edit = is_firm(fault).then(place).flatten();
     let repair = fix(format!("add `{wait}`"), true, [edit]);
     Story::new(findings, Severity::Warning, fault, lane, message)
         .pending()

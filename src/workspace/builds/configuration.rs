@@ -167,6 +167,7 @@ impl Configuration {
             host_files: fortran.iter().copied().filter(is_for_host).collect(),
             oversized_element_bytes: settings.oversized_element_bytes,
             outside_procedures: settings.outside_procedures.clone(),
+            assumptions: settings.assumptions.clone(),
         }
     }
 }

@@ -27,7 +27,7 @@ use crate::source::{FileId, Sources};
 /// The most that are taken from a database or from build files.
 const MOST_CONFIGURATIONS: usize = 6;
 /// The source that the inferred configurations after the first may add up to, since each costs a whole analysis.
-const FURTHER_BYTES: usize = 32 << 20;
+const FURTHER_BYTES: usize = 16 << 20;
 /// Up to this size, a guess is worth an analysis of the whole program.
 const SMALL_PROJECT_BYTES: usize = 1 << 20;
 

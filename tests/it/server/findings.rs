@@ -15,7 +15,7 @@ fn unsaved_text_changes_the_findings_in_another_file_until_it_is_closed() {
     editor.open("main.f90");
     editor.change("main.f90", &unmapped());
     let shown = editor.expect("a b/twice.f90", ABSENT);
-    assert_eq!((&shown[0]["severity"], &shown[0]["source"]), (&json!(1), &json!("acclint")));
+    assert_eq!((&shown[0]["severity"], &shown[0]["source"]), (&json!(2), &json!("acclint")));
     let steps = shown[0]["relatedInformation"].as_array().unwrap();
     assert!(steps.iter().any(|step| step["location"]["uri"] == *editor.uri("main.f90")), "{steps:#?}");
     editor.tell("didClose", "main.f90");

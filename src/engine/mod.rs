@@ -1,0 +1,198 @@
+//! Says what can happen to device data: presence, lifetime, freshness and queues.
+//!
+//! Each piece of storage is followed on its own from where its life begins ([`roots`]), through the flows that touch it
+//! ([`walk`]), with a [`summary`] for each procedure and state. [`callers`] then says which runs have each violation.
+//! Nothing here decides what is worth showing.
+
+mod callers;
+mod disjuncts;
+mod evidence;
+mod fault;
+mod history;
+mod roots;
+mod summary;
+mod tally;
+pub mod trace;
+mod walk;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub use callers::Share;
+use dashmap::DashMap;
+pub use fault::{Choice, Evidence, Fault, Hop, Values};
+use rayon::prelude::*;
+pub use tally::{Counts, Reason, Unfollowed, Verdicts};
+
+use self::callers::{Callers, Setting, Witness};
+use self::history::Site;
+use self::roots::Start;
+use self::summary::{Summaries, Summary, Violation};
+use self::tally::Tally;
+use crate::analysis::Target;
+use crate::domain::{DeclarationKey, Doubt, Guard, Path, Question};
+use crate::graph::{Flow, Graph, Survey};
+use crate::models::Models;
+use crate::semantics::Program;
+use crate::source::Span;
+
+pub struct Engine<'g, 'p> {
+    graph: &'g Graph<'p>,
+    summaries: Summaries<'g, 'p>,
+    callers: Callers<'g, 'p>,
+    spellings: DashMap<(DeclarationKey, i64, i64), Values>,
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub faults: Vec<Fault>,
+    pub verdicts: Verdicts,
+    /// The units in which the analysis panicked.
+    pub crashes: Vec<Span>,
+}
+
+/// What following one piece of storage found.
+#[derive(Default)]
+struct Followed {
+    summaries: Vec<Summary>,
+    faults: Vec<Fault>,
+    /// The nodes at which some run fails, each with a reason unless the failure is firm.
+    failures: Vec<(Site, Question, Option<Reason>)>,
+}
+
+impl<'g, 'p> Engine<'g, 'p> {
+    /// Lends an engine for a program to `job`. With `wants_advice`, it finds needless transfers too.
+    pub fn with<T>(
+        program: &'p Program<'p>,
+        target: &'p Target,
+        wants_advice: bool,
+        job: impl FnOnce(&Engine) -> T,
+    ) -> T {
+        let models = Models::new(target.outside_procedures.clone());
+        let survey = Survey::new(program, target, &models);
+        let graph = &Graph::new(survey);
+        job(&Engine {
+            graph,
+            summaries: Summaries::new(graph, wants_advice),
+            callers: Callers::new(graph),
+            spellings: DashMap::new(),
+        })
+    }
+
+    /// Whether a place lies in a kernel that no chain of calls runs on the device.
+    pub fn is_idle(&self, place: Span) -> bool {
+        self.graph.flows().any(|flow| {
+            let mut around = flow.kernels.iter().filter(|(extent, _)| extent.contains(place));
+            around.any(|(_, runs)| self.callers.witness(flow, runs, &Guard::True).is_none())
+        })
+    }
+
+    /// A value of an input, as the program writes it.
+    fn choice(&self, setting: Setting) -> Choice {
+        let key = (setting.subject.declaration(), setting.low, setting.high);
+        let known = self.spellings.get(&key).map(|it| it.clone());
+        let values = known.unwrap_or_else(|| evidence::values(self.graph, setting));
+        self.spellings.insert(key, values.clone());
+        Choice { subject: setting.subject, values }
+    }
+
+    /// `is_firm` says which faults count as violations. Any other leaves its question unknown.
+    pub fn facts(&self, is_firm: impl Fn(&Fault) -> bool + Sync) -> Facts {
+        let starts = self.callers.roots.starts(self.graph);
+        let (tally, mut facts) = self.follow_all(&starts, &is_firm);
+        facts
+            .crashes
+            .extend(self.graph.crashes.iter().map(|&unit| self.graph.survey.program.scope(unit).unit().name_span));
+        facts.crashes.dedup();
+        Facts { verdicts: tally.verdicts(self.graph), ..facts }
+    }
+
+    fn follow_all(&self, starts: &[Start], is_firm: &(impl Fn(&Fault) -> bool + Sync)) -> (Tally, Facts) {
+        let follow = |start| catch_unwind(AssertUnwindSafe(|| self.follow(start, is_firm))).ok();
+        let mut found: Vec<_> = starts.par_iter().with_max_len(8).map(follow).collect();
+        let (mut tally, mut facts) = (Tally::default(), Facts::default());
+        for (start, followed) in starts.iter().zip(&mut found) {
+            let (flow, Some(followed)) = (start.flows[0], followed) else {
+                facts.crashes.push(self.graph.scope(start.flows[0]).unit().name_span);
+                continue;
+            };
+            let in_program = self.callers.roots.in_program.contains(&flow.key);
+            followed.summaries.iter().for_each(|summary| tally.add(self.graph, summary, in_program));
+            followed
+                .failures
+                .iter()
+                .for_each(|&(site, question, reason)| tally.fail(self.graph, site, question, reason, in_program));
+            facts.faults.append(&mut followed.faults);
+        }
+        (tally, facts)
+    }
+
+    fn follow(&self, start: &Start, is_firm: &impl Fn(&Fault) -> bool) -> Followed {
+        let mut followed = Followed::default();
+        let mut violations = Vec::new();
+        for aspect in roots::aspects(start) {
+            if start.is_library {
+                violations.extend(roots::follow_library(&self.summaries, start, aspect));
+            } else {
+                let mut summary = roots::follow(&self.summaries, start.storage, start.flows[0], aspect);
+                violations.extend(summary.violations.drain(..).map(|it| (start.flows[0], it)));
+                followed.summaries.push(summary);
+            }
+        }
+        for (owner, violation) in violations {
+            let faults = self.judge(owner, start.storage, &violation, is_firm);
+            if let Some((question, first)) =
+                violation.failure.kind.question().zip(faults.first()).filter(|_| !start.is_library)
+            {
+                let reason = first.doubt.map_or(Reason::Condition, Reason::Doubt);
+                followed.failures.push((
+                    violation.site,
+                    question,
+                    Some(reason).filter(|_| !faults.iter().any(is_firm)),
+                ));
+                let followers = violation.followers.iter().map(|&node| Site { node, ..violation.site });
+                followed.failures.extend(followers.map(|site| (site, question, Some(reason))));
+            }
+            followed.faults.extend(faults);
+        }
+        followed
+    }
+
+    fn judge(
+        &self,
+        owner: &Flow,
+        storage: Path,
+        violation: &Violation,
+        is_firm: &impl Fn(&Fault) -> bool,
+    ) -> Vec<Fault> {
+        let witness = self.callers.witness(owner, &violation.fails.and(&violation.premise), &violation.passes);
+        let is_reached = witness.is_some();
+        let alone = || {
+            let is_own =
+                violation.site.unit == owner.key && storage.is_private_to(owner.key) && violation.passes.is_false();
+            let witness = Witness::plain(Share::All);
+            (is_own && !self.graph.scope(owner).is_main_program()).then(|| Arc::new(witness))
+        };
+        let Some(witness) = witness.or_else(alone) else { return Vec::new() };
+        let mut faults = evidence::faults(self.graph, owner, storage, violation, &witness);
+        for fault in &mut faults {
+            fault.is_reached = is_reached;
+            fault.is_understood = violation.is_understood && self.callers.is_understood(&violation.fails);
+            fault.doubt =
+                fault.doubt.or((!self.callers.is_decided(owner, &violation.clauses)).then_some(Doubt::Clause));
+            let is_moved_unseen =
+                self.callers.roots.moved_unseen.contains(&storage) && fault.kind.question() == Some(Question::Presence);
+            fault.doubt = fault.doubt.or(is_moved_unseen.then_some(Doubt::Outside));
+            fault.is_refused = witness.choice.iter().chain(&witness.switches).any(|it| self.callers.is_restricted(it));
+            let unspelt =
+                |all: &[Setting]| all.iter().map(|it| Choice { subject: it.subject, values: Values::Other }).collect();
+            (fault.choice, fault.switches) = (unspelt(&witness.choice), unspelt(&witness.switches));
+            // To spell a value takes a search of the program.
+            if is_firm(fault) {
+                fault.choice = witness.choice.iter().map(|&setting| self.choice(setting)).collect();
+                fault.switches = witness.switches.iter().map(|&setting| self.choice(setting)).collect();
+            }
+        }
+        faults
+    }
+}

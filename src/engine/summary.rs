@@ -1,0 +1,223 @@
+//! What one procedure does to one piece of storage that arrives in one state.
+//!
+//! A summary depends on its key alone, and a key on content alone. So it is worked out once, by any thread.
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use enumset::EnumSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::disjuncts::Disjuncts;
+use super::history::{History, Site};
+use super::walk::Walker;
+use crate::domain::budget::{
+    ABSENCES, CALL_DEPTH, CHAINS, FAILURES, GUARD_SIZE, PREMISE_SIZE, RECURSIVE_CALLS, UNSURE_FAILURES,
+};
+use crate::domain::{self, Doubt, Failure, Guard, Path, Question, Queues, Side, State, UnitKey, fingerprint};
+use crate::graph::{Flow, Graph};
+
+/// Where and how a procedure is called.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    /// The paths by which it knows the storage.
+    pub names: SmallVec<[Path; 2]>,
+    pub side: Side,
+    /// The queue of the kernel that calls it.
+    pub queue: Queues,
+    /// The queues that its dummies are given.
+    pub queues: SmallVec<[(u16, Queues); 1]>,
+    pub is_one_element: bool,
+    pub aspect: Aspect,
+    /// How many calls are open among procedures that call each other.
+    pub recursion: u8,
+}
+
+/// What a walk follows beside presence. Apart, their states add up; together, they multiply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Aspect {
+    Freshness,
+    Order,
+    #[default]
+    Both,
+}
+
+/// One call on the way to a failure, and the rest of the way.
+#[derive(Debug)]
+pub struct Passage {
+    pub call: Site,
+    /// The storage, as the callee knows it.
+    pub inner: Option<Path>,
+    pub next: Option<Arc<Passage>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub site: Site,
+    pub failure: Failure,
+    /// The runs that get there by these calls and fail, and those that get there and do not.
+    pub fails: Guard,
+    pub passes: Guard,
+    /// That the array and the loops around its use are not empty.
+    pub premise: Guard,
+    /// What the `if` clauses on the way must come out as.
+    pub clauses: Guard,
+    /// No test that a caller cannot name decides which runs fail.
+    pub is_understood: bool,
+    /// The runs that fail go on only to stop the program.
+    pub is_doomed: bool,
+    /// Nothing is mapped after it.
+    pub is_last: bool,
+    /// A walk with coarse states had a part in it.
+    pub is_coarse: bool,
+    pub history: History,
+    pub calls: Option<Arc<Passage>>,
+    /// It takes a second iteration of this loop.
+    pub repeated_by: Option<(UnitKey, u32)>,
+    /// The later nodes of its procedure that fail only because it does.
+    pub followers: Arc<[u32]>,
+}
+
+impl Violation {
+    pub fn new(site: Site, failure: Failure, fails: Guard, history: History) -> Self {
+        let (passes, premise, followers) = (Guard::False, Guard::True, Arc::default());
+        Self {
+            site,
+            failure,
+            fails,
+            passes,
+            premise,
+            clauses: Guard::True,
+            is_understood: true,
+            is_doomed: false,
+            is_coarse: false,
+            is_last: true,
+            history,
+            calls: None,
+            repeated_by: None,
+            followers,
+        }
+    }
+}
+
+/// What was found of the questions at one node, other than a violation.
+#[derive(Clone, Copy, Debug)]
+pub struct Answer {
+    pub node: u32,
+    pub proved: EnumSet<Question>,
+    pub unknown: EnumSet<Question>,
+    /// Why, if anything is unknown.
+    pub doubt: Option<Doubt>,
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub unit: UnitKey,
+    pub outcomes: Disjuncts,
+    /// It leaves the storage as it found it.
+    pub is_inert: bool,
+    /// A call of itself was taken to release nothing, which holds if this call does not.
+    pub is_inductive: bool,
+    pub violations: Vec<Violation>,
+    /// The failures that a budget left no room for.
+    pub dropped: Vec<(Site, Question)>,
+    pub answers: Vec<Answer>,
+    pub callees: Vec<Arc<Summary>>,
+}
+
+impl Violation {
+    pub fn doubt(&mut self, doubt: Doubt) {
+        self.failure.doubt.get_or_insert(doubt);
+        self.clauses = Guard::True;
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.fails = self.fails.or(&other.fails).widen(GUARD_SIZE);
+        self.passes = self.passes.or(&other.passes).widen(GUARD_SIZE);
+        self.premise = self.premise.or(&other.premise).widen(PREMISE_SIZE);
+        if self.failure.origin.is_some_and(|role| self.history.lacks_origin(&other.history, role)) {
+            self.history = self.history.join(&other.history);
+        }
+        (self.is_understood, self.is_doomed) =
+            (self.is_understood || other.is_understood, self.is_doomed && other.is_doomed);
+        self.is_last &= other.is_last;
+        if self.followers != other.followers {
+            let more = other.followers.iter().filter(|node| !self.followers.contains(node));
+            self.followers = self.followers.iter().chain(more).copied().collect();
+        }
+    }
+}
+
+impl Summary {
+    /// Leaves a few violations at each site. Past those, their chains of calls are not kept apart.
+    pub fn merge_violations(&mut self) {
+        if self.violations.len() < 2 {
+            return;
+        }
+        let mut places = FxHashMap::<_, SmallVec<[usize; CHAINS]>>::default();
+        let mut counts = FxHashMap::<_, usize>::default();
+        for new in std::mem::take(&mut self.violations) {
+            let question = new.failure.kind.question();
+            let is_unsure = new.failure.doubt.is_some() || new.passes.is_true();
+            let count = counts.entry((question, new.failure.origin, is_unsure)).or_default();
+            let room = match (is_unsure, question) {
+                (true, _) => UNSURE_FAILURES,
+                (false, Some(Question::Presence)) => ABSENCES,
+                (false, _) => FAILURES,
+            };
+            let alike = places.entry((new.site, new.failure.kind, new.failure.doubt)).or_default();
+            let is_same = |&&at: &&usize| {
+                let known: &Violation = &self.violations[at];
+                known.passes == new.passes
+                    && (known.fails == new.fails
+                        || new.passes.size() == 0 && (is_unsure || known.fails.meets(&new.fails)))
+            };
+            match alike.iter().find(is_same).or(alike.get(CHAINS - 1)) {
+                Some(&at) => self.violations[at].absorb(&new),
+                None if *count < room => {
+                    *count += 1;
+                    alike.push(self.violations.len());
+                    self.violations.push(new);
+                }
+                None => {
+                    let nodes = new.followers.iter().chain([&new.site.node]).map(|&node| Site { node, ..new.site });
+                    self.dropped.extend(nodes.zip(new.failure.kind.question().into_iter().cycle()));
+                }
+            }
+        }
+    }
+}
+
+pub struct Summaries<'g, 'p> {
+    pub graph: &'g Graph<'p>,
+    pub wants_advice: bool,
+    /// By the fingerprint of the flow, the context and the state.
+    known: DashMap<u64, Arc<Summary>, FxBuildHasher>,
+}
+
+impl<'g, 'p> Summaries<'g, 'p> {
+    pub fn new(graph: &'g Graph<'p>, wants_advice: bool) -> Self {
+        Self { graph, wants_advice, known: DashMap::default() }
+    }
+
+    /// `depth` is the number of calls that are open.
+    pub fn of(&self, flow: &Flow, context: &Context, state: State, depth: usize) -> Arc<Summary> {
+        let key = fingerprint((flow.fingerprint, context, state));
+        if let Some(known) = self.known.get(&key) {
+            return known.clone();
+        }
+        let given_up = || Disjuncts::of(state.given_up());
+        if depth == CALL_DEPTH || context.recursion > RECURSIVE_CALLS {
+            return Arc::new(Summary { unit: flow.key, outcomes: given_up(), ..Summary::default() });
+        }
+        let mut summary = Walker::new(self, flow, context, depth + 1).summarize(state);
+        let (dynamic, is_present) = (state.presence.references.dynamic, state.is_present() == domain::Answer::Yes);
+        let releases =
+            |left: &State| left.presence.references.dynamic < dynamic || left.is_present() != domain::Answer::Yes;
+        if summary.is_inductive && is_present && summary.outcomes.0.iter().any(|it| releases(&it.state)) {
+            summary.outcomes.extend(given_up().0);
+        }
+        self.known.entry(key).or_insert(Arc::new(summary)).clone()
+    }
+}

@@ -1,0 +1,475 @@
+//! Calls of the project's own procedures: which one runs, and what it leaves to its caller.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Lowerer;
+use super::values::{is_one_of, procedure_number};
+use crate::domain::budget::{CALL_TARGETS, CONDITION_SIZE, EXPORTED_SIZE, FINALIZED_DEPTH};
+use crate::domain::{Guard, Path, Property, Quantity, Region, Root, Symbol, Value};
+use crate::graph::flow::{Binding, Call, Flow, Frame, Interest, Link, NodeKind, QueueName, Translator, Use, Wait};
+use crate::graph::naming::formals;
+use crate::graph::outline::{Reached, address, finalized_parts};
+use crate::graph::store::{Content, Entry, Target, Targets};
+use crate::ir::{Assignment, Attributes, Expr, ExprKind, Name, Pass, Reference};
+use crate::semantics::{Procedure, Scope};
+use crate::source::Span;
+
+/// One call of one procedure.
+struct Site<'c, 'p> {
+    procedure: Procedure<'p>,
+    reference: &'c Reference,
+    span: Span,
+    /// The ENTRY that is called, counted from 1; else 0.
+    entry: usize,
+    is_ambiguous: bool,
+}
+
+/// Whether a path leads through a table or a list, and so stands for all its entries.
+fn is_looked_up(path: Path) -> bool {
+    path.prefixes().skip(1).any(|prefix| prefix.parent().is_some() && prefix.part().is_array)
+}
+
+impl<'a, 'p> Lowerer<'a, 'p> {
+    pub(super) fn call_statement(&mut self, call: &'p crate::ir::Call) {
+        let Some(reference) = call.callee.as_reference() else { return };
+        match self.outline.calls.get(&address(reference)) {
+            _ if call.is_launch => reference.arguments().for_each(|actual| self.touch(actual)),
+            Some(reached) => self.call(reached, reference, call.callee.span),
+            None => self.intrinsic_subroutine(reference, call.callee.span),
+        }
+    }
+
+    pub(super) fn defined_assignment(&mut self, reached: &Reached<'p>, Assignment { target, value }: &'p Assignment) {
+        [target, value].into_iter().for_each(|side| self.evaluate_actual(side));
+        let reference =
+            Reference::new(Name::new("assignment(=)"), Some([target.clone(), value.clone()].into()), Vec::new());
+        if let Some((original, copy)) =
+            value.as_reference().zip(reference.arguments().nth(1).and_then(Expr::as_reference))
+        {
+            self.results.extend(self.results.get(&address(original)).map(|&result| (address(copy), result)));
+        }
+        self.dispatch(reached, &reference, target.span.to(value.span));
+    }
+
+    pub(super) fn call(&mut self, reached: &Reached<'p>, reference: &'p Reference, span: Span) {
+        reference.arguments().for_each(|actual| self.evaluate_actual(actual));
+        self.dispatch(reached, reference, span);
+    }
+
+    fn dispatch(&mut self, reached: &Reached<'p>, reference: &Reference, span: Span) {
+        let program = self.survey.program;
+        let plain = |scope: Scope<'p>, pass| Procedure { scope, interface: scope, pass };
+        let (targets, has_outside): (SmallVec<[_; 2]>, _) = match reached {
+            Reached::Model(model) => return self.modelled_call(model, reference, span),
+            Reached::Outside(interface) => return self.outside_call(*interface, reference, span),
+            Reached::Entry(scope, entry) => {
+                let site =
+                    Site { procedure: plain(*scope, Pass::None), reference, span, entry: *entry, is_ambiguous: false };
+                return self.call_procedure(&site);
+            }
+            Reached::Procedures(targets) => (self.fitting_specifics(targets, reference), false),
+            Reached::Through(holder, pass) => {
+                let held = self.survey.held.get(holder);
+                let given = reference.last().arguments.unwrap_or_default().len();
+                // A component may or may not pass its object, and the number of dummies tells which.
+                let pass = |scope: Scope| if scope.dummies().len() > given { *pass } else { Pass::None };
+                let units = held.iter().flat_map(|held| &held.procedures).map(|&unit| program.scope(unit));
+                (units.map(|scope| plain(scope, pass(scope))).collect(), held.is_none_or(|held| held.has_outside))
+            }
+        };
+        if targets.len() > CALL_TARGETS || targets.is_empty() {
+            return self.outside_call(None, reference, span);
+        }
+        let choices = self.choices(reached, &targets, reference, span);
+        let (outer, mut left) = (self.reach.clone(), self.reach.clone());
+        for (index, (&procedure, choice)) in targets.iter().zip(&choices).enumerate() {
+            let is_last = index + 1 == targets.len() && !has_outside;
+            self.reach = if is_last { left.clone() } else { left.and(choice) };
+            left = left.and_not(&self.reach);
+            if !self.reach.is_false() {
+                let is_ambiguous =
+                    self.reach != outer && matches!(reached, Reached::Procedures(_)) && procedure.pass == Pass::None;
+                self.call_procedure(&Site { procedure, reference, span, entry: 0, is_ambiguous });
+            }
+        }
+        if !left.is_false() {
+            self.reach = left;
+            self.outside_call(None, reference, span);
+        } else if self.reach.is_false() && targets.len() == 1 {
+            return;
+        }
+        self.reach = outer;
+    }
+
+    /// A CUDA Fortran generic picks its specific for device arrays only where it is given device addresses.
+    fn fitting_specifics(&mut self, targets: &[Procedure<'p>], call: &Reference) -> SmallVec<[Procedure<'p>; 2]> {
+        let takes_address = |target: &Procedure| {
+            target.scope.unit().variables.iter().any(|it| it.is(Attributes::DEVICE) && it.is(Attributes::DUMMY))
+        };
+        let mut fitting: SmallVec<[_; 2]> = targets.iter().copied().collect();
+        if targets.len() > 1 && targets.iter().any(takes_address) && !targets.iter().all(takes_address) {
+            let is_given = call.arguments().any(|actual| {
+                let is_placed = self.scope.leaf(actual.without_keyword()).is_some_and(|it| it.is(Attributes::DEVICE));
+                is_placed
+                    || self.spelt(actual.without_keyword()).is_some_and(|named| !self.address_guard(named).is_false())
+            });
+            fitting.retain(|target| takes_address(target) == is_given);
+        }
+        fitting
+    }
+
+    /// For each target, the condition on which it is the one that runs.
+    fn choices(
+        &mut self,
+        reached: &Reached<'p>,
+        targets: &[Procedure<'p>],
+        call: &Reference,
+        span: Span,
+    ) -> Vec<Guard> {
+        if let Reached::Through(..) = reached {
+            let members = call.members().map(|part| (part.name, part.arguments.map(Box::from)));
+            let mut members: Vec<_> = members.collect();
+            let first = call.first().arguments.filter(|_| !members.is_empty()).map(Box::from);
+            members.last_mut().into_iter().for_each(|last| last.1 = None);
+            let held = self.value(&Expr::new(ExprKind::Reference(Reference::new(call.name, first, members)), span));
+            let number = |target: &Procedure| procedure_number(self.survey.naming.key(target.scope));
+            return targets.iter().map(|target| held.within(number(target), number(target))).collect();
+        } else if targets.len() == 1 {
+            return vec![Guard::True];
+        }
+        let passed = |target: &Procedure<'p>| match target.pass {
+            Pass::First => target.dummy(0)?.derived(),
+            Pass::Named(name) => target.scope.variable(name)?.derived(),
+            Pass::None => None,
+        };
+        let types: Option<Vec<_>> = targets.iter().map(passed).collect();
+        let object = self.place(&Self::object_of(call)).and_then(|object| self.dynamic_type(&object));
+        let are_distinct = |types: &Vec<_>| (1..types.len()).all(|at| !types[..at].contains(&types[at]));
+        let Some((types, object)) = types.filter(are_distinct).zip(object) else {
+            return targets.iter().map(|_| Guard::truth(self.opaque())).collect();
+        };
+        // A type takes the binding of its nearest ancestor that has one.
+        let inheritors = |own: crate::semantics::TypeRef<'p>| {
+            let inherits = |ty: &crate::semantics::TypeRef<'p>| ty.lineage().find(|it| types.contains(it)) == Some(own);
+            is_one_of(&object, own.extensions().into_iter().filter(inherits).chain([own]))
+        };
+        types.iter().copied().map(inheritors).collect()
+    }
+
+    fn object_of(call: &Reference) -> Reference {
+        let members = call.members().take(call.members().len().saturating_sub(1));
+        let members = members.map(|part| (part.name, part.arguments.map(Box::from))).collect();
+        Reference::new(call.name, call.first().arguments.map(Box::from), members)
+    }
+
+    /// Calls the finalizers of an object and of the components that it owns.
+    pub(super) fn finalize(&mut self, object: &Expr) {
+        let Some((leaf, reference)) = self.scope.leaf(object).zip(object.as_reference()) else { return };
+        let Some(ty) = leaf.derived() else { return };
+        let mut found = Vec::new();
+        let mut add = |way: &[Name], ty, rank| found.extend(Scope::finalizer(ty, rank).map(|it| (way.to_vec(), it)));
+        add(&[], ty, leaf.rank().unwrap_or(0));
+        finalized_parts(ty, FINALIZED_DEPTH, &mut add);
+        for (way, procedure) in found {
+            let own = reference.members().map(|part| (part.name, part.arguments.map(Box::from)));
+            let members = own.chain(way.into_iter().map(|name| (name, None))).collect();
+            let part = Reference::new(reference.name, reference.first().arguments.map(Box::from), members);
+            let actual = Expr::new(ExprKind::Reference(part), object.span);
+            let reference = &Reference::new(procedure.scope.name(), Some([actual].into()), Vec::new());
+            self.call_procedure(&Site { procedure, reference, span: object.span, entry: 0, is_ambiguous: false });
+        }
+    }
+
+    fn call_procedure(&mut self, site: &Site<'_, 'p>) {
+        let Site { procedure, reference, span, .. } = *site;
+        let scope = procedure.scope;
+        let is_recursive = self.survey.cycle[scope.id.index()]
+            .is_some_and(|own| self.survey.cycle[self.scope.id.index()] == Some(own));
+        let Some(callee) = self.callees.get(self.survey.naming.key(scope)) else {
+            // A recursive callee is not there the first time round.
+            if !is_recursive {
+                self.outside_call(Some(procedure), reference, span);
+            }
+            return;
+        };
+        let names = formals(scope);
+        let mut actuals: Vec<Option<Cow<Expr>>> = match site.entry.checked_sub(1) {
+            None => procedure.arguments(reference, span),
+            Some(entry) => {
+                let given =
+                    || scope.unit().entries[entry].dummies.iter().zip(reference.last().arguments.unwrap_or_default());
+                names
+                    .iter()
+                    .map(|name| given().find(|(dummy, _)| *dummy == name).map(|(_, it)| Cow::Borrowed(it)))
+                    .collect()
+            }
+        };
+        actuals.resize(names.len(), None);
+        let mut bindings = Vec::with_capacity(names.len() + 1);
+        for (position, (name, actual)) in names.iter().zip(&actuals).enumerate() {
+            bindings.push(match (scope.variable(*name), actual) {
+                (Some(dummy), Some(actual)) => Some(self.bind(actual, dummy, position, callee)),
+                (Some(result), None) if position == scope.dummies().len() => {
+                    Some(self.bind_result(result, callee, address(reference), span))
+                }
+                _ => None,
+            });
+        }
+        if !scope.unit().entries.is_empty() {
+            let selector = Binding::of(self.entry_selector(), span);
+            bindings.push(Some(Binding { value: Some(Value::number(site.entry as i64)), ..selector }));
+        }
+        self.key_lookup(callee, &actuals, &mut bindings);
+        let (launch, queue) = self.launch();
+        let is_ambiguous = site.is_ambiguous;
+        let call = Call {
+            callee: callee.key,
+            bindings: bindings.into(),
+            links: Vec::new(),
+            launch,
+            queue,
+            waits: Vec::new(),
+            is_ambiguous,
+        };
+        self.take_effects(call, callee, is_recursive, span);
+        if callee.effects.is_partial {
+            actuals.iter().flatten().for_each(|actual| self.lose(actual));
+        }
+    }
+
+    /// A call that hands out a pointer from a table, by a constant text, names one entry of that table.
+    fn key_lookup(&mut self, callee: &Flow, actuals: &[Option<Cow<Expr>>], bindings: &mut [Option<Binding>]) {
+        let is_handed_out = |(holder, ..): &&(Path, Guard, Content)| holder.is_dummy() && holder.parent().is_none();
+        let handed = callee.effects.assignments.iter().filter(is_handed_out);
+        let mut targets =
+            handed.flat_map(|(.., content)| if let Content::Pointing(targets) = content { &targets[..] } else { &[] });
+        let Some(Root::Dummy(table)) =
+            targets.find(|it| it.path.is_dummy() && is_looked_up(it.path)).map(|it| it.path.root())
+        else {
+            return;
+        };
+        let text = |actual: &Cow<Expr>| {
+            if let ExprKind::Text(text) = &actual.kind {
+                Some(String::from_utf8_lossy(text).trim().to_string())
+            } else {
+                None
+            }
+        };
+        let Some(mut key) = actuals.iter().flatten().find_map(text) else { return };
+        for actual in actuals
+            .iter()
+            .flatten()
+            .filter(|it| {
+                self.scope.type_of(it).class == crate::semantics::Class::Integer
+                    && !self.scope.leaf(it).is_some_and(|it| it.is_indirect())
+            })
+            .collect::<Vec<_>>()
+        {
+            key += &self
+                .term(actual)
+                .and_then(|term| term.as_number())
+                .map_or(format!("({})", **actual), |number| format!("({number})"));
+        }
+        for target in
+            bindings.get_mut(usize::from(table)).into_iter().flatten().flat_map(|binding| &mut binding.targets)
+        {
+            target.path = target.path.with(Property::Key(Name::new(&key)));
+            target.window = Region::WHOLE;
+        }
+    }
+
+    fn frame<'f>(&'f self, call: &'f Call, time: u32) -> Frame<'f> {
+        Frame { call, time, guard: &self.reach, store: &self.flow.store, scalars: &self.survey.scalars, identity: None }
+    }
+
+    fn translator<'c>(&'c self, call: &'c Call) -> Translator<'c, impl FnMut(Path) -> Targets> {
+        Translator::new(call, |pointer| self.flow.store.targets(pointer, self.clock, &self.reach).0.unwrap_or_default())
+    }
+
+    fn take_effects(&mut self, mut call: Call, callee: &Flow, is_recursive: bool, span: Span) {
+        // Storage that the callee allocates through a pointer goes by the pointer's name, during the call too.
+        let owned = callee.effects.assignments.iter().filter(|(.., content)| *content == Content::Owning);
+        let mut translator = self.translator(&call);
+        let owned: Vec<_> = owned.map(|(inner, ..)| (inner, translator.holders(*inner))).collect();
+        drop(translator);
+        for (inner, holders) in owned {
+            holders.iter().for_each(|holder| self.assign(holder, Content::Owning));
+            self.allocated.extend(holders.iter().map(|holder| holder.path));
+            if let (Root::Dummy(position), None) = (inner.root(), inner.parent())
+                && let Some(Some(binding)) =
+                    call.bindings.get_mut(usize::from(position)).filter(|_| inner.owner() == callee.key)
+            {
+                binding.targets = holders;
+            }
+        }
+        let (node, guard) = (self.flow.nodes.len() as u32, self.guard_now(&Guard::True));
+        let is_linked = self.link(&mut call, callee, node);
+        let time = self.clock;
+        let frame = self.frame(&call, time);
+        let own_queue = |queue| match queue {
+            QueueName::Dummy(position) => {
+                call.bindings[usize::from(position)].as_ref().map_or(QueueName::NONE, |it| it.queue)
+            }
+            known => known,
+        };
+        let waits = callee.effects.waits.iter().map(|&(wait, ref guard)| match wait {
+            Wait::Queues { on, by } => (Wait::Queues { on: own_queue(on), by: own_queue(by) }, guard),
+            Wait::Messages => (wait, guard),
+        });
+        let waits: Vec<_> = waits.map(|(wait, inner)| (wait, frame.guard(inner), frame.sufficient(inner))).collect();
+        let pointers = self.pointer_effects(&call, callee, time);
+        self.clock += 1;
+        self.value_effects(&call, callee, time, is_recursive);
+        let refusals =
+            callee.effects.refusals.iter().filter(|it| it.is_true() || !is_recursive && self.reach.size() <= 3);
+        let refusals: Vec<_> = refusals.map(|stops| self.frame(&call, time).sufficient(stops)).collect();
+        let reach = self.reach.clone();
+        for (wait, possible, certain) in waits.into_iter().filter(|(_, possible, _)| possible.meets(&reach)) {
+            let perhaps = if possible == certain { Guard::False } else { possible.and(&Guard::truth(self.opaque())) };
+            call.waits.push((wait, certain.or(&perhaps)));
+        }
+        if is_linked || !call.waits.is_empty() || self.survey.offloads[callee.unit.index()] {
+            self.flow.waits.extend((!call.waits.is_empty()).then_some(node));
+            self.push(NodeKind::Call(Box::new(call)), guard, span);
+            self.flow.nodes[node as usize].time = time;
+        }
+        pointers.into_iter().for_each(|(holder, targets)| self.point(&holder, targets, span));
+        refusals.iter().filter(|stops| stops.size() <= CONDITION_SIZE).for_each(|stops| self.stop(stops));
+    }
+
+    /// Indexes a call under each path that the callee touches. Returns whether there is any.
+    fn link(&mut self, call: &mut Call, callee: &Flow, node: u32) -> bool {
+        let passes = 1 + self.loops.iter().filter(|open| open.index.is_some()).count() as u32;
+        let (mut is_linked, mut simplified) = (false, FxHashMap::default());
+        let mut translator = Translator::new(call, |pointer| self.follow(pointer));
+        let footprint: Vec<_> = callee
+            .effects
+            .footprint
+            .iter()
+            .map(|&(inner, interest, weight)| (inner, interest, weight, translator.targets(inner)))
+            .collect();
+        drop(translator);
+        for (inner, mut interest, weight, targets) in footprint {
+            if call.queue != QueueName::NONE {
+                interest |= Interest::Queued;
+            }
+            if !call.launch.is_false() {
+                interest |= Interest::Offload;
+            }
+            for outer in targets {
+                let is_idle = !interest.contains(Interest::Offload) && !self.survey.may_reach_device(outer.path);
+                if is_idle || !outer.path.is_within_budget() || !outer.guard.meets(&self.reach) {
+                    continue;
+                }
+                let is_same = outer == Target::whole(inner) && call.binding(inner).is_none();
+                let link = (!is_same).then(|| {
+                    let guard = if self.reach.implies(&outer.guard) { Guard::True } else { outer.guard };
+                    let simple = |guard: &Guard| match guard.size() <= EXPORTED_SIZE {
+                        true => guard.clone(),
+                        false => guard.clone().widen(EXPORTED_SIZE).and(&Guard::truth(self.opaque())),
+                    };
+                    let guard = simplified.entry(guard).or_insert_with_key(simple).clone();
+                    call.links.push(Link { inner, guard, window: outer.window });
+                    call.links.len() as u32 - 1
+                });
+                if interest.contains(Interest::Allocation) {
+                    self.allocated.insert(outer.path);
+                }
+                self.index(
+                    outer.path,
+                    Use { node, link, interest, weight: weight.saturating_add(1).saturating_mul(passes) },
+                );
+                is_linked = true;
+            }
+        }
+        is_linked
+    }
+
+    /// What each pointer that the callee sets points at afterwards, in the caller's terms.
+    fn pointer_effects(&mut self, call: &Call, callee: &Flow, time: u32) -> Vec<(Target, Option<Targets>)> {
+        let (mut changes, mut clock) = (Vec::new(), self.clock + 1);
+        let mut translator = self.translator(call);
+        for (inner, _, content) in &callee.effects.assignments {
+            let Content::Pointing(pointed) = content else { continue };
+            let mut targets = Targets::new();
+            clock += u32::from(pointed.len() > 1);
+            let choice = (pointed.len() > 1).then(|| Quantity::of(Symbol::opaque(clock)));
+            for (index, target) in pointed.iter().enumerate() {
+                let frame = self.frame(call, time);
+                let (possible, certain) = (frame.guard(&target.guard), frame.sufficient(&target.guard));
+                let is_chosen = choice.map_or(Guard::True, |choice| Guard::within(choice, index as i64, index as i64));
+                let guard = certain.or(&possible.and(&is_chosen));
+                let outer = translator.targets(target.path).into_iter();
+                let window = |outer: &Target| target.window.through(outer.window);
+                targets.extend(outer.map(|outer| Target {
+                    guard: outer.guard.and(&guard),
+                    window: window(&outer),
+                    path: outer.path,
+                }));
+            }
+            targets.retain(|target| target.guard.meets(&self.reach) && target.path.is_within_budget());
+            let targets = (pointed.is_empty() || !targets.is_empty()).then_some(targets);
+            let holders = translator.holders(*inner);
+            changes.extend(holders.into_iter().map(|holder| (holder, targets.clone())));
+        }
+        drop(translator);
+        self.clock = clock;
+        changes
+    }
+
+    fn value_effects(&mut self, call: &Call, callee: &Flow, time: u32, is_recursive: bool) {
+        let (mut known, mut translator) = (Vec::new(), self.translator(call));
+        let values = callee
+            .effects
+            .assignments
+            .iter()
+            .filter(|(.., content)| !matches!(content, Content::Pointing(_) | Content::Owning));
+        let values: Vec<_> =
+            values.map(|(inner, when, content)| (inner, when, content, translator.subjects(*inner))).collect();
+        drop(translator);
+        for (inner, when, content, outer) in values {
+            for target in outer.into_iter().filter(|it| it.path.is_within_budget()) {
+                let is_exact = !is_recursive
+                    && self.survey.scalars.is_followed(target.path) | !inner.is_scalar()
+                    && target.path.is_scalar() == inner.is_scalar();
+                match content {
+                    Content::Known(value) if is_exact => known.push((target, value)),
+                    _ if target.path.part().is_array
+                        && !target.path.part().is_object
+                        && !self.survey.tested_arrays.contains(&target.path.declaration()) => {}
+                    _ => {
+                        let when = self.frame(call, time).guard(when);
+                        let content =
+                            if *content == Content::Created && is_exact { Content::Created } else { Content::Unknown };
+                        self.flow.store.assign(
+                            target.path,
+                            Entry { time, guard: self.reach.and(&target.guard).and(&when), content },
+                        );
+                    }
+                }
+            }
+        }
+        let known: Vec<_> =
+            known.into_iter().map(|(target, value)| (target, self.outer_value(call, time, value))).collect();
+        for (target, value) in known {
+            let content = self.lasting(target.path, value);
+            self.flow.store.assign(target.path, Entry { time, guard: self.reach.and(&target.guard), content });
+        }
+    }
+
+    fn outer_value(&self, call: &Call, time: u32, inner: &Value) -> Option<Value> {
+        let (frame, mut value) = (self.frame(call, time), Value(SmallVec::new()));
+        for (guard, term) in &inner.0 {
+            let outer = frame.guard(guard);
+            if outer.meets(&self.reach) {
+                (outer == frame.sufficient(guard)).then_some(())?;
+                let base = term.symbol.map_or(Some(Value::number(0)), |symbol| frame.value(symbol))?;
+                base.0.into_iter().for_each(|(own, base)| value.add(own.and(&outer), base.plus(term.offset)));
+            }
+        }
+        Some(value).filter(|value| !value.0.is_empty())
+    }
+}

@@ -1,0 +1,166 @@
+//! What to show of the faults in device data. Each entry of [`POLICY`] has a reason and an example.
+
+use crate::domain::FaultKind::{self, *};
+use crate::domain::{Lifetime, Role, Root};
+use crate::engine::{Fault, Share};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    Nothing,
+    /// As `Possible`, but something on the path would have prevented it, had a guard let that run.
+    Guarded,
+    /// There is a path to it, through a guard or an alias that is not understood. It is shown only if it is new.
+    Possible,
+    /// True, but nobody would change the code.
+    Harmless,
+    /// It happens under inputs that can be named.
+    Likely,
+    /// It happens in every run that takes the path shown.
+    Certain,
+}
+
+/// The first entry that has a tier for a fault decides.
+const POLICY: [fn(&Fault) -> Option<Tier>; 13] = [
+    advice,
+    left_at_the_end,
+    never_reached,
+    in_doubt,
+    refused,
+    follows_another,
+    before_a_stop,
+    after_a_failure,
+    unported,
+    in_every_run,
+    chosen_by_an_input,
+    coarse,
+    unguarded,
+];
+
+pub fn tier(fault: &Fault) -> Tier {
+    POLICY.iter().find_map(|entry| entry(fault)).unwrap_or_else(|| possible(fault))
+}
+
+/// Whether a plain run shows a fault as one.
+pub fn is_firm(fault: &Fault) -> bool {
+    tier(fault) >= Tier::Likely
+}
+
+fn possible(fault: &Fault) -> Tier {
+    if fault.is_excused && fault.share != Share::All { Tier::Guarded } else { Tier::Possible }
+}
+
+fn is_local(fault: &Fault) -> bool {
+    fault.location.root() == Root::Local
+}
+
+fn aborts(kind: FaultKind) -> bool {
+    matches!(kind, NotPresent(_) | MappedBeforeAllocation | PartiallyPresent | FreedWhileMapped)
+}
+
+fn note_if_plain(fault: &Fault) -> Tier {
+    if fault.share == Share::All && fault.doubt.is_none() && fault.is_reached { Tier::Harmless } else { Tier::Nothing }
+}
+
+/// A needless transfer costs time, and no result.
+fn advice(fault: &Fault) -> Option<Tier> {
+    match fault.kind {
+        RepeatedUpload if fault.repeated_by.is_none() => Some(Tier::Nothing),
+        // An object's copy also carries the bounds of its components.
+        UnusedUpload | UnusedDownload if fault.location.part().is_object => Some(Tier::Nothing),
+        kind => kind.is_advice().then(|| note_if_plain(fault)),
+    }
+}
+
+/// The end of the program releases everything: `enter data` in an `init` with no `finalize`,
+/// or a `finalize` that frees what is still mapped, when no later mapping can meet the address.
+fn left_at_the_end(fault: &Fault) -> Option<Tier> {
+    let is_cleanup = fault.kind == FreedWhileMapped && fault.is_last && fault.unit != fault.owner && !is_local(fault);
+    (fault.kind == Leak(Lifetime::Static) || is_cleanup).then(|| note_if_plain(fault))
+}
+
+/// Dead code gets nothing: a branch under `if (debug)`, where every caller passes false.
+/// But a procedure that needs its own local and never maps it cannot work for any caller.
+fn never_reached(fault: &Fault) -> Option<Tier> {
+    let cannot_work =
+        matches!(fault.kind, NotPresent(_)) && !fault.is_excused && !fault.is_repeat && fault.doubt.is_none();
+    (!fault.is_reached).then_some(if cannot_work { Tier::Likely } else { Tier::Nothing })
+}
+
+/// The engine names something that it has not understood: the array was passed to a routine with no source.
+/// Or the mapping is skipped for sure, and an unknown test may skip the use too: `if (is_ready(slot))`.
+fn in_doubt(fault: &Fault) -> Option<Tier> {
+    let may_agree = fault.is_excused && fault.share == Share::All && !fault.is_understood;
+    let may_be_set = fault.kind == UnsetRead && fault.share != Share::All;
+    (fault.doubt.is_some() || may_agree || may_be_set).then(|| possible(fault))
+}
+
+/// Somewhere the program stops for the very input that the fault needs: `if (with_spray) stop 'not on a GPU'`.
+fn refused(fault: &Fault) -> Option<Tier> {
+    fault.is_refused.then(|| possible(fault))
+}
+
+/// One cause gives one finding: the second kernel that reads the same stale array.
+fn follows_another(fault: &Fault) -> Option<Tier> {
+    fault.is_repeat.then(|| possible(fault))
+}
+
+/// Nothing outlives a fatal error: `deallocate(a); stop 1`, with `a` still mapped.
+fn before_a_stop(fault: &Fault) -> Option<Tier> {
+    let is_harmless = fault.is_doomed && !matches!(fault.kind, NotPresent(_));
+    is_harmless.then(|| if fault.share == Share::All { Tier::Harmless } else { possible(fault) })
+}
+
+/// The same for a local that is left mapped on the way out of a failure: `if (bad) then; print *, why; return`.
+fn after_a_failure(fault: &Fault) -> Option<Tier> {
+    let is_harmless = matches!(fault.kind, Leak(_)) && fault.is_excused && fault.owner_leaves_on_failure;
+    is_harmless.then_some(Tier::Guarded)
+}
+
+/// Its users know not to run it on a GPU: an option's host code, or a test that maps nothing. It is never an error.
+fn unported(fault: &Fault) -> Option<Tier> {
+    let is_host_caller = is_local(fault)
+        && !fault.is_owner_ported
+        && !fault.is_root_ported
+        && fault.location.parent().is_none()
+        && matches!(fault.kind, NotPresent(_));
+    (fault.share == Share::All && (is_host_caller || fault.option.is_some())).then_some(Tier::Likely)
+}
+
+/// Only what aborts is an error. Old values may be the ones that were meant, and a loop may run once.
+fn in_every_run(fault: &Fault) -> Option<Tier> {
+    let is_error = aborts(fault.kind) && fault.repeated_by.is_none();
+    (fault.share == Share::All).then_some(if is_error { Tier::Certain } else { Tier::Likely })
+}
+
+/// One input skips the mapping or the update: `if (use_fast) enter data`, with a kernel that always runs.
+/// Two inputs may be tied in ways that the code does not show, unless one procedure holds it all.
+fn chosen_by_an_input(fault: &Fault) -> Option<Tier> {
+    let is_one_input = fault.choice.len() == 1 && (fault.switches.is_empty() || is_local(fault));
+    (fault.share == Share::Chosen && fault.is_excused && is_one_input && (fault.is_understood || is_local(fault)))
+        .then_some(Tier::Likely)
+}
+
+/// Across a whole model, the guards that tell failing runs from the others are too rough to rest a finding on.
+fn coarse(fault: &Fault) -> Option<Tier> {
+    (fault.is_coarse && !(fault.is_understood && is_local(fault))).then(|| possible(fault))
+}
+
+/// The other runs are right only because they never made the change, and one procedure shows both ends of it:
+/// `if (n > 0) update self(a) async`, then `print *, a`. Or an early `return` passes the release of a local.
+fn unguarded(fault: &Fault) -> Option<Tier> {
+    let is_near =
+        is_local(fault) && fault.owner == fault.unit || fault.source.is_none_or(|source| source == fault.unit);
+    let is_firm = match fault.kind {
+        NotPresent(_) | UnmatchedExit | UninitializedRead | UndefinedCopiedBack => false,
+        Leak(_) | FreedWhileMapped if fault.is_excused => {
+            is_local(fault)
+                && fault.source == Some(fault.owner)
+                && fault.origin.is_some_and(|mapped| !mapped.is_conditional)
+        }
+        Leak(_) | FreedWhileMapped => true,
+        // An `enter data` that finds the data mapped was meant as an update.
+        IneffectiveCopy { .. } if fault.evidence(Role::Skipped).is_some_and(|it| it.is_dynamic) => !fault.is_excused,
+        _ => !fault.is_excused && (is_near || fault.share == Share::Chosen),
+    };
+    is_firm.then_some(Tier::Likely)
+}
