@@ -12,9 +12,22 @@ pub struct Call<'p> {
     pub caller: Scope<'p>,
     pub reference: &'p Reference,
     pub span: Span,
-    /// No named constant rules its branch out.
-    pub is_live: bool,
     pub is_in_kernel: bool,
+}
+
+impl Call<'_> {
+    /// Whether no named constant rules its branch out.
+    pub fn is_live(&self) -> bool {
+        self.is_live_in(&self.caller.unit().body)
+    }
+
+    fn is_live_in(&self, body: &[Stmt]) -> bool {
+        body.iter().any(|stmt| {
+            let mut is_found = matches!(&stmt.kind, StmtKind::Call(call) if call.callee.span == self.span);
+            for_each_live_body(self.caller, stmt, |inner| is_found = is_found || self.is_live_in(inner));
+            is_found
+        })
+    }
 }
 
 pub struct CallSites<'p> {
@@ -43,17 +56,17 @@ impl<'p> CallSites<'p> {
             for (own, alias) in generics.chain(bindings).chain(renames).filter(|(own, alias)| own != alias) {
                 sites.aliases.entry(own).or_default().push(alias);
             }
-            sites.read(scope, &unit.body, true, false);
+            sites.read(scope, &unit.body, false);
         }
         sites
     }
 
-    fn read(&mut self, caller: Scope<'p>, body: &'p [Stmt], is_live: bool, is_in_kernel: bool) {
+    fn read(&mut self, caller: Scope<'p>, body: &'p [Stmt], is_in_kernel: bool) {
         for stmt in body {
             match &stmt.kind {
                 StmtKind::Call(call) => {
                     let Some(reference) = call.callee.as_reference() else { continue };
-                    let call = Call { caller, reference, span: call.callee.span, is_live, is_in_kernel };
+                    let call = Call { caller, reference, span: call.callee.span, is_in_kernel };
                     self.by_name.entry(reference.last().name).or_default().push(call);
                     self.escaped.extend(reference.arguments().map(Expr::without_keyword).filter_map(Expr::as_name));
                 }
@@ -63,12 +76,7 @@ impl<'p> CallSites<'p> {
                     let is_in_kernel = is_in_kernel
                         || matches!(stmt.kind, StmtKind::Offloaded(_))
                         || stmt.directive().is_some_and(|directive| directive.kind.is_compute());
-                    let mut live = Vec::new();
-                    for_each_live_body(caller, stmt, |inner| live.push(inner));
-                    stmt.for_each_body(|inner| {
-                        let is_live = is_live && live.iter().any(|own| std::ptr::eq(*own, inner));
-                        self.read(caller, inner, is_live, is_in_kernel);
-                    });
+                    stmt.for_each_body(|inner| self.read(caller, inner, is_in_kernel));
                 }
             }
         }

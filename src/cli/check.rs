@@ -93,7 +93,9 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
         return show_files(&*progress::show(load)?);
     }
     if let Some(path) = &arguments.write_baseline {
-        let (checked, project) = progress::show(|progress| load(progress).map(|project| (check(&project), project)))?;
+        let (checked, project) = progress::show(|progress| {
+            load(progress).map(|project| (with_empty_paths(&project, project.check()), project))
+        })?;
         return write_baseline(&project, &checked, path);
     }
 
@@ -112,7 +114,7 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
         }
         if let Some(revision) = revision {
             let then = revision.project(&project, progress)?;
-            known.history = Some(Baseline::of(&then, &then.check()));
+            known.history = Some(Baseline::of(&then, &then.check_asked()));
         }
         let sift = |project: &Project, checked: &mut Checked| keep_new(project, &known, checked);
         let fixed = if arguments.fix || arguments.diff {
@@ -137,10 +139,13 @@ fn keep_new(project: &Project, known: &Known, checked: &mut Checked) {
     checked.summary.findings_elsewhere = all - checked.findings.len();
 }
 
-/// A path with nothing to check in it is an error, lest silence be taken for a pass.
 fn check(project: &Project) -> Checked {
+    with_empty_paths(project, project.check_asked())
+}
+
+/// A path with nothing to check in it is an error, lest silence be taken for a pass.
+fn with_empty_paths(project: &Project, mut checked: Checked) -> Checked {
     let (sources, settings, read) = (project.sources(), project.settings(), project.files_read());
-    let mut checked = project.check();
     for path in &settings.paths {
         let reason = match (path.is_dir(), sources.find(path)) {
             _ if read.iter().any(|&id| sources[id].path().starts_with(path)) => continue,

@@ -19,8 +19,8 @@ pub const PASSINGS: usize = 4;
 /// Assignments that are looked through in search of the values or targets of a variable.
 pub const ASSIGNMENTS: usize = 24;
 /// Components in a path, as in `a%b%c`.
-pub const PATH_DEPTH: u8 = 20;
-/// Times that a path may go through a component again, as in `a%next%next`.
+pub const PATH_DEPTH: u8 = 30;
+/// Times that a path may go through a component again, as in `a%next%next`, outside a registry.
 pub const PATH_REPEATS: u8 = 1;
 /// Procedures that one call may reach.
 pub const CALL_TARGETS: usize = 32;
@@ -76,3 +76,5 @@ pub const NAMED_INPUTS: usize = 2;
 pub const PREMISE_SIZE: u32 = 6;
 /// Tests in the condition that a state of mapped data takes to the next iteration of a loop.
 pub const ITERATED_GUARD_SIZE: u32 = 4;
+/// Variables that are all followed though only some files are asked about. Past it, only those that the files touch are.
+pub const UNASKED_VARIABLES: usize = 4000;

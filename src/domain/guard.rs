@@ -59,7 +59,7 @@ enum Connective {
     AndNot,
 }
 
-const REMEMBERED: usize = 1 << 15;
+const REMEMBERED: usize = 1 << 16;
 
 thread_local! {
     /// Recent results, by the fingerprint of their operands. The same guards meet again for each variable.
@@ -249,8 +249,9 @@ impl Guard {
         if is_dropped(decision.quantity) {
             return arms.fold(Self::False, |all, (_, arm)| all.or(&arm));
         }
-        let arms: Arms = arms.collect();
-        if arms == decision.arms { self.clone() } else { Self::decide(decision.quantity, arms) }
+        let mut kept = Arms::new();
+        arms.for_each(|arm| kept.push(arm));
+        if kept == decision.arms { self.clone() } else { Self::decide(decision.quantity, kept) }
     }
 
     pub fn forget_since(&self, time: Time) -> Self {
@@ -272,17 +273,17 @@ impl Guard {
 
     /// Its quantities, each once, oldest first.
     pub fn quantities(&self) -> SmallVec<[Quantity; 4]> {
-        fn gather(guard: &Guard, found: &mut SmallVec<[((Time, u64), Quantity); 4]>) {
+        fn gather<'g>(guard: &'g Guard, found: &mut SmallVec<[&'g Decision; 16]>) {
             if let Guard::Decision(decision) = guard {
-                if let Err(at) = found.binary_search_by_key(&decision.order, |(order, _)| *order) {
-                    found.insert(at, (decision.order, decision.quantity));
+                if let Err(at) = found.binary_search_by_key(&decision.order, |known| known.order) {
+                    found.insert(at, decision);
                 }
                 decision.arms.iter().for_each(|(_, arm)| gather(arm, found));
             }
         }
         let mut found = SmallVec::new();
         gather(self, &mut found);
-        found.into_iter().map(|(_, quantity)| quantity).collect()
+        found.into_iter().map(|decision| decision.quantity).collect()
     }
 
     /// A condition of at most `size` tests that this one implies. Tests that are not understood go first, and

@@ -109,6 +109,7 @@ impl Path {
             |known| Node { repeats: node.repeats, ..*known } == node,
             || {
                 let is_again = node.part.name != ""
+                    && node.parent.is_some_and(|outer| outer.key().is_none())
                     && node
                         .parent
                         .is_some_and(|outer| outer.prefixes().any(|it| it.declaration() == node.part.declaration));

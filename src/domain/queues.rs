@@ -56,6 +56,8 @@ impl Queues {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Work {
     pub queues: Queues,
+    /// The queue that it began on, if another has since been made to wait for it. Work on either comes after it.
+    pub first: Option<u8>,
     pub region: Region,
     /// A transfer is part of it, so it touches the host's copy too.
     pub is_transfer: bool,
@@ -68,12 +70,16 @@ impl Work {
         !self.queues.is_empty()
     }
 
+    fn began_on(self, queue: Queues) -> bool {
+        self.first.is_some_and(|first| Queues::numbered(first.into()) == queue)
+    }
+
     /// Whether it may run beside work on `queue` that touches `region`.
     pub fn races(self, queue: Queues, region: Region, shapes: &[Shape]) -> Overlap {
         let may_be_one_queue = !queue.is_empty() && (queue.is_computed() || self.queues.is_computed());
         let may_be_synchronous = self.queues.0 & Queues::UNKNOWN.0 == Queues::UNKNOWN.0;
         match self.region.overlap(region, shapes) {
-            _ if !self.is_running() || self.queues == queue => Overlap::No,
+            _ if !self.is_running() || self.queues == queue || self.began_on(queue) => Overlap::No,
             overlap if may_be_one_queue || may_be_synchronous || self.is_doubtful => overlap.min(Overlap::Doubtful),
             overlap => overlap,
         }
@@ -85,6 +91,7 @@ impl Work {
             (_, false) => self,
             _ => Self {
                 queues: self.queues.join(other.queues),
+                first: self.first.filter(|_| self.first == other.first),
                 region: self.region.join(other.region, shapes),
                 is_transfer: self.is_transfer || other.is_transfer,
                 is_doubtful: self.is_doubtful && other.is_doubtful,
@@ -99,9 +106,10 @@ impl Work {
         let left = Queues(self.queues.0 & !waited.0);
         let queues = if left == self.queues { left } else { left.join(by) };
         let may_have_ended = !left.is_empty() && by.is_empty() && (on.is_computed() || left.is_computed());
-        match queues.is_empty() {
+        let first = self.first.or(self.queues.number().filter(|_| queues != self.queues).map(|it| it as u8));
+        match queues.is_empty() || by.is_empty() && self.began_on(on) {
             true => Self::default(),
-            false => Self { queues, is_doubtful: self.is_doubtful || may_have_ended, ..self },
+            false => Self { queues, first, is_doubtful: self.is_doubtful || may_have_ended, ..self },
         }
     }
 }

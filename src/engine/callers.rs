@@ -145,6 +145,8 @@ impl<'g, 'p> Callers<'g, 'p> {
         inputs
             .flat_map(|input| settings(&fails.forget(&|it| it != input)).collect::<Vec<_>>())
             .filter(is_switch)
+            // What turns the whole port on is no option of it.
+            .filter(|it| !self.graph.survey.device_switches.contains(&it.subject.name()))
             .collect()
     }
 

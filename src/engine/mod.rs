@@ -30,11 +30,12 @@ use self::roots::Start;
 use self::summary::{Summaries, Summary, Violation};
 use self::tally::Tally;
 use crate::analysis::Target;
+use crate::domain::budget::UNASKED_VARIABLES;
 use crate::domain::{DeclarationKey, Doubt, Guard, Path, Question};
 use crate::graph::{Flow, Graph, Survey};
 use crate::models::Models;
 use crate::semantics::Program;
-use crate::source::Span;
+use crate::source::{FileId, Span};
 
 pub struct Engine<'g, 'p> {
     graph: &'g Graph<'p>,
@@ -62,14 +63,16 @@ struct Followed {
 
 impl<'g, 'p> Engine<'g, 'p> {
     /// Lends an engine for a program to `job`. With `wants_advice`, it finds needless transfers too.
+    /// `asked` are the files whose findings are wanted, in order, unless all are.
     pub fn with<T>(
         program: &'p Program<'p>,
         target: &'p Target,
         wants_advice: bool,
+        asked: Option<&'p [FileId]>,
         job: impl FnOnce(&Engine) -> T,
     ) -> T {
         let models = Models::new(target.outside_procedures.clone());
-        let survey = Survey::new(program, target, &models);
+        let survey = Survey::new(program, target, &models, asked);
         let graph = &Graph::new(survey);
         job(&Engine {
             graph,
@@ -98,13 +101,17 @@ impl<'g, 'p> Engine<'g, 'p> {
 
     /// `is_firm` says which faults count as violations. Any other leaves its question unknown.
     pub fn facts(&self, is_firm: impl Fn(&Fault) -> bool + Sync) -> Facts {
-        let starts = self.callers.roots.starts(self.graph);
+        let mut starts = self.callers.roots.starts(self.graph);
+        let is_partial = self.graph.survey.asked.is_some() && starts.len() > UNASKED_VARIABLES;
+        if is_partial {
+            roots::keep_asked(self.graph, &mut starts);
+        }
         let (tally, mut facts) = self.follow_all(&starts, &is_firm);
         facts
             .crashes
             .extend(self.graph.crashes.iter().map(|&unit| self.graph.survey.program.scope(unit).unit().name_span));
         facts.crashes.dedup();
-        Facts { verdicts: tally.verdicts(self.graph), ..facts }
+        Facts { verdicts: tally.verdicts(self.graph, is_partial), ..facts }
     }
 
     fn follow_all(&self, starts: &[Start], is_firm: &(impl Fn(&Fault) -> bool + Sync)) -> (Tally, Facts) {

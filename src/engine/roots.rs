@@ -114,6 +114,20 @@ impl Roots {
     }
 }
 
+/// Keeps the storage whose faults can have a step in a file that is asked about.
+pub fn keep_asked(graph: &Graph, starts: &mut Vec<Start>) {
+    let survey = &graph.survey;
+    // A call there may be what brings a fault about in a callee's own variables.
+    let called = reached_from(graph, |flow| survey.is_asked(graph.scope(flow).file().id));
+    starts.retain(|Start { storage, flows, .. }| {
+        let declared = survey.naming.declaration(storage.variable());
+        let mut uses = flows.iter().flat_map(|flow| storage.prefixes().filter_map(|it| flow.index.get(&it)));
+        called.contains(&flows[0].key)
+            || declared.is_some_and(|it| survey.is_asked(it.span.file))
+            || uses.any(|uses| uses.interest.contains(Interest::Asked))
+    });
+}
+
 /// The state of storage when its life begins, or if `is_known` is false, at any time.
 pub fn first_state(graph: &Graph, storage: Path, is_known: bool) -> State {
     let (survey, variable) = (&graph.survey, storage.variable());

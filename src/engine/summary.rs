@@ -76,12 +76,12 @@ pub struct Violation {
     /// It takes a second iteration of this loop.
     pub repeated_by: Option<(UnitKey, u32)>,
     /// The later nodes of its procedure that fail only because it does.
-    pub followers: Arc<[u32]>,
+    pub followers: Vec<u32>,
 }
 
 impl Violation {
     pub fn new(site: Site, failure: Failure, fails: Guard, history: History) -> Self {
-        let (passes, premise, followers) = (Guard::False, Guard::True, Arc::default());
+        let (passes, premise, followers) = (Guard::False, Guard::True, Vec::new());
         Self {
             site,
             failure,
@@ -102,7 +102,7 @@ impl Violation {
 }
 
 /// What was found of the questions at one node, other than a violation.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Answer {
     pub node: u32,
     pub proved: EnumSet<Question>,
@@ -143,8 +143,9 @@ impl Violation {
             (self.is_understood || other.is_understood, self.is_doomed && other.is_doomed);
         self.is_last &= other.is_last;
         if self.followers != other.followers {
-            let more = other.followers.iter().filter(|node| !self.followers.contains(node));
-            self.followers = self.followers.iter().chain(more).copied().collect();
+            self.followers.extend(&other.followers);
+            self.followers.sort_unstable();
+            self.followers.dedup();
         }
     }
 }
@@ -194,6 +195,14 @@ pub struct Summaries<'g, 'p> {
     pub wants_advice: bool,
     /// By the fingerprint of the flow, the context and the state.
     known: DashMap<u64, Arc<Summary>, FxBuildHasher>,
+}
+
+impl Drop for Summaries<'_, '_> {
+    /// Freeing them takes a second on a large program, which nobody need wait for.
+    fn drop(&mut self) {
+        let known = std::mem::take(&mut self.known);
+        rayon::spawn(move || drop(known));
+    }
 }
 
 impl<'g, 'p> Summaries<'g, 'p> {

@@ -55,6 +55,8 @@ pub struct Verdicts {
     pub freshness: Counts,
     pub order: Counts,
     pub unfollowed: Vec<Unfollowed>,
+    /// Only the data that the files asked about touch was followed, and only their uses are counted.
+    pub is_partial: bool,
 }
 
 /// What the visits of one node have found.
@@ -116,7 +118,7 @@ impl Tally {
         })
     }
 
-    pub fn verdicts(&self, graph: &Graph) -> Verdicts {
+    pub fn verdicts(&self, graph: &Graph, is_partial: bool) -> Verdicts {
         // A use in an included file, or through a pointer with several targets, is still one use.
         let mut uses = FxHashMap::<_, (Option<Verdict>, Option<Reason>, UnitKey)>::default();
         let asked = |node: &Node| match node.event().map(|event| event.operation) {
@@ -126,7 +128,9 @@ impl Tally {
             _ => EnumSet::new(),
         };
         for flow in graph.flows() {
-            for (index, node) in flow.nodes.iter().enumerate() {
+            for (index, node) in
+                flow.nodes.iter().enumerate().filter(|(_, it)| !is_partial || graph.survey.is_asked(it.span.file))
+            {
                 for (question, event) in asked(node).iter().zip(node.event().into_iter().cycle()) {
                     let found = self.verdict(Site { unit: flow.key, node: index as u32 }, question);
                     if found.is_some() || question == Question::Presence {
@@ -170,6 +174,6 @@ impl Tally {
             question,
             reason,
         };
-        Verdicts { unfollowed: open.into_iter().map(describe).collect(), ..verdicts }
+        Verdicts { unfollowed: open.into_iter().map(describe).collect(), is_partial, ..verdicts }
     }
 }

@@ -143,6 +143,8 @@ pub enum Interest {
     Lifetime,
     /// It asks where the data is.
     Inquiry,
+    /// It happens in, or is called from, a file that is asked about.
+    Asked,
     /// Work on a queue.
     Queued,
 }

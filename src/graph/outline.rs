@@ -72,6 +72,10 @@ pub struct Outline<'p> {
     pub inputs: Vec<DeclarationKey>,
     /// Each scalar that another is set to or is passed for, and that other.
     pub copies: Vec<(DeclarationKey, DeclarationKey)>,
+    /// Each scalar dummy that may be set, and the variable that it passes for it.
+    pub results: Vec<(DeclarationKey, DeclarationKey)>,
+    /// The scalars that the `if` clauses of its kernels test.
+    pub device_switches: Vec<Name>,
     /// The dummies that it passes a constant or an expression for.
     pub computed: Vec<DeclarationKey>,
     /// The scalars that bound its loops.
@@ -269,6 +273,9 @@ impl<'p> Outliner<'_, 'p> {
         for condition in Offload(directive).conditions().filter_map(|(condition, _)| condition) {
             self.condition(condition);
             condition.walk(&mut |expr| {
+                self.outline
+                    .device_switches
+                    .extend(self.leaf(expr).filter(|_| directive.kind.is_compute()).map(|(it, _)| it.name));
                 let Some((reference, callee)) =
                     expr.as_reference().and_then(|it| Some((it, self.scope.function_at(it)?)))
                 else {
@@ -501,7 +508,10 @@ impl<'p> Outliner<'_, 'p> {
             let is_untyped = dummy.ty.base == crate::ir::BaseType::Implicit && dummy.shape.is_none();
             if dummy.shape.is_none() && dummy.derived().is_none() {
                 match self.leaf(actual).filter(|(it, _)| !it.is(crate::ir::Attributes::PARAMETER)) {
-                    Some((_, source)) => self.outline.copies.push((source, key)),
+                    Some((_, source)) => {
+                        self.outline.copies.push((source, key));
+                        self.outline.results.extend((!dummy.is_intent_in()).then_some((key, source)));
+                    }
                     None => self.outline.computed.push(key),
                 }
             }

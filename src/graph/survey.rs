@@ -10,6 +10,7 @@ use super::outline::{Context, Outline, Reached, Source, outline};
 use super::store::Scalars;
 use crate::analysis::Target;
 use crate::domain::{DeclarationKey, Path, fingerprint};
+use crate::ir::Name;
 use crate::models::Models;
 use crate::semantics::{Program, Scope, UnitId};
 use crate::source::FileId;
@@ -33,6 +34,8 @@ pub struct Component {
 pub struct Survey<'p> {
     pub program: &'p Program<'p>,
     pub target: &'p Target,
+    /// The files whose findings are wanted, in order, unless all are.
+    pub asked: Option<&'p [FileId]>,
     pub naming: Naming<'p>,
     pub outlines: Vec<Outline<'p>>,
     pub callees: Vec<Vec<UnitId>>,
@@ -58,6 +61,7 @@ pub struct Survey<'p> {
     pub inputs: FxHashSet<DeclarationKey>,
     /// The procedures that are handed to code with no source.
     pub callbacks: FxHashSet<UnitId>,
+    pub device_switches: FxHashSet<Name>,
     pub sizes: FxHashSet<DeclarationKey>,
     pub assigned: FxHashSet<DeclarationKey>,
     pub scalars: Scalars,
@@ -108,7 +112,7 @@ fn closure(mut seeds: Vec<DeclarationKey>, edges: Vec<(DeclarationKey, Declarati
 }
 
 impl<'p> Survey<'p> {
-    pub fn new(program: &'p Program<'p>, target: &'p Target, models: &'p Models) -> Self {
+    pub fn new(program: &'p Program<'p>, target: &'p Target, models: &'p Models, asked: Option<&'p [FileId]>) -> Self {
         let naming = Naming::new(program);
         let scopes: Vec<_> = program.scopes().collect();
         let entries = scopes.iter().flat_map(|&scope| {
@@ -130,6 +134,7 @@ impl<'p> Survey<'p> {
             is_called: vec![false; scopes.len()],
             program,
             target,
+            asked,
             callees: Vec::new(),
             components: Vec::new(),
             cycle: vec![None; scopes.len()],
@@ -137,7 +142,8 @@ impl<'p> Survey<'p> {
             is_ordered: outlines.iter().map(|outline| outline.offloads || outline.is_asynchronous).collect(),
             sets_default_queue: outlines.iter().any(|outline| outline.sets_default_queue),
             files_that_move_data: moving.map(|scope| scope.file().id).collect(),
-            device_scalars: gather(&outlines, |it| &it.device_scalars),
+            device_scalars: closure(gather(&outlines, |it| &it.device_scalars), gather(&outlines, |it| &it.results)),
+            device_switches: gather(&outlines, |it| &it.device_switches),
             resident: gather(&outlines, |it| &it.resident),
             tested_arrays: gather(&outlines, |it| &it.tested_arrays),
             inputs: closure(gather(&outlines, |it| &it.inputs), copies),
@@ -163,6 +169,10 @@ impl<'p> Survey<'p> {
         }
         survey.order();
         survey
+    }
+
+    pub fn is_asked(&self, file: FileId) -> bool {
+        self.asked.is_some_and(|files| files.binary_search(&file).is_ok())
     }
 
     /// Whether anything that happens to a path can matter to a device. For a bare dummy, only callers can tell.

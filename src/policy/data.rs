@@ -1,7 +1,7 @@
 //! What to show of the faults in device data. Each entry of [`POLICY`] has a reason and an example.
 
 use crate::domain::FaultKind::{self, *};
-use crate::domain::{Lifetime, Role, Root};
+use crate::domain::{Doubt, Lifetime, Role, Root};
 use crate::engine::{Fault, Share};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +53,11 @@ fn is_local(fault: &Fault) -> bool {
     fault.location.root() == Root::Local
 }
 
+/// It aborts, and one procedure shows both its cause and its effect, with no guard between them.
+fn is_plain_to_see(fault: &Fault) -> bool {
+    aborts(fault.kind) && fault.source == Some(fault.unit) && !fault.is_excused && fault.share == Share::All
+}
+
 fn aborts(kind: FaultKind) -> bool {
     matches!(kind, NotPresent(_) | MappedBeforeAllocation | PartiallyPresent | FreedWhileMapped)
 }
@@ -91,12 +96,16 @@ fn never_reached(fault: &Fault) -> Option<Tier> {
 fn in_doubt(fault: &Fault) -> Option<Tier> {
     let may_agree = fault.is_excused && fault.share == Share::All && !fault.is_understood;
     let may_be_set = fault.kind == UnsetRead && fault.share != Share::All;
-    (fault.doubt.is_some() || may_agree || may_be_set).then(|| possible(fault))
+    // Whatever its `if` clause tests, a kernel is there to run, and its own procedure never maps this.
+    let is_forgotten =
+        matches!(fault.kind, NotPresent(_)) && fault.unit == fault.owner && is_local(fault) && !fault.is_excused;
+    let doubt = fault.doubt.filter(|doubt| !(is_forgotten && *doubt == Doubt::Clause));
+    (doubt.is_some() || may_agree || may_be_set).then(|| possible(fault))
 }
 
 /// Somewhere the program stops for the very input that the fault needs: `if (with_spray) stop 'not on a GPU'`.
 fn refused(fault: &Fault) -> Option<Tier> {
-    fault.is_refused.then(|| possible(fault))
+    (fault.is_refused && !is_plain_to_see(fault)).then(|| possible(fault))
 }
 
 /// One cause gives one finding: the second kernel that reads the same stale array.
@@ -116,14 +125,20 @@ fn after_a_failure(fault: &Fault) -> Option<Tier> {
     is_harmless.then_some(Tier::Guarded)
 }
 
+/// A ported procedure that lacks one of its own arrays has a slip, whichever option calls it.
+pub fn lacks_its_own(fault: &Fault) -> bool {
+    matches!(fault.kind, NotPresent(_)) && fault.is_owner_ported && is_local(fault)
+}
+
 /// Its users know not to run it on a GPU: an option's host code, or a test that maps nothing. It is never an error.
 fn unported(fault: &Fault) -> Option<Tier> {
+    let is_optional = matches!(fault.kind, NotPresent(_)) && !fault.switches.is_empty() && !lacks_its_own(fault);
     let is_host_caller = is_local(fault)
         && !fault.is_owner_ported
         && !fault.is_root_ported
         && fault.location.parent().is_none()
         && matches!(fault.kind, NotPresent(_));
-    (fault.share == Share::All && (is_host_caller || fault.option.is_some())).then_some(Tier::Likely)
+    (fault.share == Share::All && (is_host_caller || fault.option.is_some() || is_optional)).then_some(Tier::Likely)
 }
 
 /// Only what aborts is an error. Old values may be the ones that were meant, and a loop may run once.

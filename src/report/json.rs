@@ -78,6 +78,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "presence": counts(verdicts.presence),
         "freshness": counts(verdicts.freshness),
         "order": counts(verdicts.order),
+        "partial": verdicts.is_partial,
         "unfollowed": unfollowed.collect::<Vec<_>>(),
         "known_findings": summary.known_findings,
         "possible_findings": summary.possible_findings,

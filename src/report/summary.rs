@@ -45,6 +45,9 @@ pub fn lines(report: &Report) -> Vec<String> {
     lines.extend(configurations(report));
     lines.extend(omissions(report));
     let verdicts = &summary.verdicts;
+    if verdicts.is_partial {
+        lines.push("only the data that the given paths touch was followed, and only their uses are counted".into());
+    }
     let questions = [
         ("presence on the device", verdicts.presence),
         ("reads of a current copy", verdicts.freshness),

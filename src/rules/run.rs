@@ -13,7 +13,7 @@ use crate::engine::{Engine, Facts, Verdicts};
 use crate::ir::{Attributes, File};
 use crate::policy::{is_firm, name_unported_options};
 use crate::semantics::{Program, Scope};
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
 
 /// A panic that was caught: the unit that was being checked, and the panic's message.
 pub struct Crash {
@@ -69,8 +69,13 @@ fn is_checked(scope: &Scope) -> bool {
     scope.unit().has_directives || scope.unit().attributes.has(Attributes::DEVICE | Attributes::GLOBAL)
 }
 
-/// Checks the whole program, on the current rayon pool.
-pub fn run<'p>(program: &'p Program<'p>, target: &'p Target, selected: &[&'static Rule]) -> Outcome {
+/// Checks the whole program, on the current rayon pool. Findings that touch none of the `asked` files may be left out.
+pub fn run<'p>(
+    program: &'p Program<'p>,
+    target: &'p Target,
+    selected: &[&'static Rule],
+    asked: Option<&[FileId]>,
+) -> Outcome {
     let Some(first) = program.files.first() else { return Outcome::default() };
     let facts = ProgramFacts::new(program, target);
     let start = Span::new(first.id, 0, 0);
@@ -83,12 +88,18 @@ pub fn run<'p>(program: &'p Program<'p>, target: &'p Target, selected: &[&'stati
         whole.join(run_local(&facts, selected, |_| true))
     };
     let mut others = run_others();
-    let data = run_data(&facts, selected, start, &mut others.findings);
+    let data = run_data(&facts, selected, asked, start, &mut others.findings);
     data.join(others).without_repeats(program.sources)
 }
 
 /// The findings of the data rules. Of the `others`, a race in a kernel that never runs on the device becomes a warning.
-fn run_data(facts: &ProgramFacts, selected: &[&'static Rule], start: Span, others: &mut [Finding]) -> Outcome {
+fn run_data(
+    facts: &ProgramFacts,
+    selected: &[&'static Rule],
+    asked: Option<&[FileId]>,
+    start: Span,
+    others: &mut [Finding],
+) -> Outcome {
     let rules: Vec<_> = selected.iter().copied().filter(|rule| matches!(rule.check, Check::Data(_))).collect();
     let is_race = |finding: &Finding| finding.category == Category::Race && finding.severity == Severity::Error;
     if rules.is_empty() && !others.iter().any(is_race) {
@@ -96,7 +107,7 @@ fn run_data(facts: &ProgramFacts, selected: &[&'static Rule], start: Span, other
     }
     let wants_advice = rules.iter().any(|rule| rule.category == Category::Performance);
     let follow = AssertUnwindSafe(|| {
-        Engine::with(facts.program, facts.target, wants_advice, |engine| {
+        Engine::with(facts.program, facts.target, wants_advice, asked, |engine| {
             for finding in others.iter_mut().filter(|it| is_race(it) && engine.is_idle(it.span)) {
                 finding.severity = Severity::Warning;
                 finding.message += ", though no call runs this on the device yet";

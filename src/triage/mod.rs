@@ -70,7 +70,8 @@ impl Diagnosis<'_> {
         let is_open = self.failure.kind == Kind::NotPresent && self.causes.matching.is_empty();
         let location = self.location.filter(|location| is_open && location.construct.is_some())?;
         let name = self.failure.name.as_ref()?;
-        let mut trace = Engine::with(program, target, false, |engine| engine.trace(location.span, name, is_firm))?;
+        let mut trace =
+            Engine::with(program, target, false, None, |engine| engine.trace(location.span, name, is_firm))?;
         let (told, is_proved) = (trace.lives.len(), trace.verdict == Verdict::Proved);
         trace.lives.retain(|life| !is_proved && life.status.is_some_and(|status| status.presence != Presence::Present));
         // The doubtful ways are told first, so none of those that are left out is one.
@@ -97,7 +98,7 @@ impl Checks<'_> {
         self.by_compiler.entry((compiler.clone(), wants_data)).or_insert_with(|| {
             let target = Target { defective_compiler: compiler.clone(), compiler, ..self.configured.clone() };
             let selected: Vec<_> = rules::all().filter(is_wanted).collect();
-            rules::run(self.program, &target, &selected).findings
+            rules::run(self.program, &target, &selected, None).findings
         })
     }
 }

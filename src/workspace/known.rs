@@ -20,7 +20,8 @@ impl Known {
         findings.append(possible);
         if let Some(baseline) = &self.baseline {
             let removal = baseline.remove_known(project, findings);
-            (summary.known_findings, summary.stale_baseline_entries) = (removal.known, removal.stale);
+            let stale = if summary.verdicts.is_partial { 0 } else { removal.stale };
+            (summary.known_findings, summary.stale_baseline_entries) = (removal.known, stale);
         }
         if let Some(history) = &self.history {
             summary.known_findings += history.remove_known(project, findings).known;

@@ -69,6 +69,8 @@ pub struct Checked {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extent<'f> {
     Whole,
+    /// All that may touch these files, which are in order.
+    Touching(&'f [FileId]),
     /// Only the file and unit rules, in these files, which are in order.
     Files(&'f [FileId]),
 }
@@ -76,7 +78,7 @@ pub(super) enum Extent<'f> {
 impl Extent<'_> {
     fn has(self, id: FileId) -> bool {
         match self {
-            Self::Whole => true,
+            Self::Whole | Self::Touching(_) => true,
             Self::Files(ids) => ids.binary_search(&id).is_ok(),
         }
     }
@@ -247,6 +249,14 @@ impl Project {
         self.check_over(Extent::Whole, Vec::new())
     }
 
+    /// The same, but in a large project it may leave out the findings that touch none of the paths asked about.
+    pub fn check_asked(&self) -> Checked {
+        let mut asked = Vec::from_iter(self.files_asked_about());
+        asked.sort();
+        let is_all = self.fortran_files().iter().all(|file| asked.binary_search(file).is_ok());
+        self.check_over(if is_all { Extent::Whole } else { Extent::Touching(&asked) }, Vec::new())
+    }
+
     /// The findings of one configuration.
     fn run(&self, variant: &Variant, extent: Extent) -> rules::Outcome {
         let (program, selected) = (|| Program::new(&self.sources, &variant.files), &self.settings.rules);
@@ -260,7 +270,8 @@ impl Project {
                     selected.iter().copied().filter(|rule| merge::is_self_contained(rule)).collect();
                 rules::run_files(&program(), &variant.target, &contained, is_wanted)
             }
-            (_, Extent::Whole) => rules::run(&program(), &variant.target, selected),
+            (_, Extent::Whole) => rules::run(&program(), &variant.target, selected, None),
+            (_, Extent::Touching(files)) => rules::run(&program(), &variant.target, selected, Some(files)),
             (_, Extent::Files(_)) => {
                 rules::run_files(&program(), &variant.target, selected, |file| extent.covers(file))
             }
@@ -283,7 +294,8 @@ impl Project {
         let mut seen = FxHashSet::default();
         errors.retain(|error| seen.insert(error.clone()));
 
-        let verdicts = outcomes[0].verdicts.clone();
+        let is_partial = outcomes.iter().any(|outcome| outcome.verdicts.is_partial);
+        let (verdicts, has_summary) = (outcomes[0].verdicts.clone(), !matches!(extent, Extent::Files(_)));
         let mut lists: Vec<_> = outcomes.into_iter().map(|outcome| outcome.findings).collect();
         let checked = |index: usize| self.variants[index].files_checked().filter(|file| extent.covers(file));
         rules::agreement::among_configurations(&mut lists, |finding| finding.category == Category::Race, checked);
@@ -296,7 +308,7 @@ impl Project {
             let allows: Vec<_> =
                 parsed.filter(|parsed| seen.insert(Arc::as_ptr(parsed))).flat_map(|parsed| &parsed.allows).collect();
             // Only a whole check can tell that a comment is unused.
-            allow::apply(&allows, settings, extent == Extent::Whole && errors.is_empty(), &mut findings);
+            allow::apply(&allows, settings, has_summary && !is_partial && errors.is_empty(), &mut findings);
         }
         findings.sort_by_key(|finding| finding.span);
         findings.retain(|finding| !settings.ignores(finding, sources[finding.span.file].path()));
@@ -304,7 +316,7 @@ impl Project {
             finding.set_severity(&|finding| settings.severity_of(finding));
         }
         let possible: Vec<_> = findings.extract_if(.., |finding| finding.is_possible).collect();
-        let summary = if extent == Extent::Whole { self.summary(verdicts) } else { Summary::default() };
+        let summary = if has_summary { self.summary(verdicts) } else { Summary::default() };
         Checked { findings, summary: Summary { possible_findings: possible.len(), ..summary }, possible, errors }
     }
 

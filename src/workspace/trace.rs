@@ -28,7 +28,7 @@ impl Project {
         let range = source.line_range(line);
         let (span, name) = (Span::new(file, range.start as u32, range.end as u32), plain_name(name));
         self.find_in_programs(|program, target| {
-            Engine::with(program, target, false, |engine| engine.trace(span, &name, is_firm))
+            Engine::with(program, target, false, None, |engine| engine.trace(span, &name, is_firm))
         })
         .ok_or_else(|| format!("{place}: the procedure here uses no variable `{name}` that could be on the device"))
     }

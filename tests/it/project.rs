@@ -193,3 +193,17 @@ fn a_cap_on_address_space_leaves_room_to_work() {
     let run = Run::from(shell.current_dir(tree.path()).env("RAYON_NUM_THREADS", "64").output().unwrap());
     assert_eq!(run.code, 1, "{run:?}");
 }
+
+#[test]
+fn in_a_large_project_only_the_data_that_the_paths_touch_is_followed() {
+    let arrays: String = (0..4100).map(|index| format!("real :: a{index}(8)\n")).collect();
+    let mappings: String = (1..4100).map(|index| format!("!$acc enter data create(a{index})\n")).collect();
+    let tree = Tree::new(&[
+        ("main.f90", &format!("program main\n{arrays}{mappings}call push(a0)\ncall push(a1)\nend program\n")),
+        ("push.f90", "subroutine push(x)\nreal :: x(8)\n!$acc update device(x)\nend subroutine\n"),
+    ]);
+    tree.write("acclint.toml", "select = [\"not-present\"]\n");
+    let [all, some] = [".", "push.f90"].map(|path| tree.check(&[path]));
+    assert_eq!((some.places(), some.findings()), (vec!["push.f90:3 error not-present".into()], all.findings()));
+    assert_eq!([all, some].map(|run| run.json()["summary"]["partial"].as_bool()), [Some(false), Some(true)]);
+}

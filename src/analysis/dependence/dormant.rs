@@ -44,7 +44,7 @@ fn fixed_value(condition: &Expr, scope: Scope) -> Option<bool> {
 
 /// Whether named constants rule out every call of a subroutine.
 pub fn is_never_called(scope: Scope, program: &ProgramFacts) -> bool {
-    program.call_sites().all(scope.id, |call| !call.is_live)
+    program.call_sites().all(scope.id, |call| !call.is_live())
 }
 
 /// Whether only host code calls a device routine, so that its loops run in order.

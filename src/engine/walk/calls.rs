@@ -272,7 +272,8 @@ impl Walker<'_, '_> {
                     .iter()
                     .any(|it| it.site.unit == twins[0].1.site.unit && it.followers.contains(&twins[0].1.site.node))
             };
-            let spared = (0..tried.len()).filter(is_spared).filter(|index| !follows(index));
+            let is_open = twins.iter().any(|(_, it)| !it.passes.is_true());
+            let spared = (0..tried.len()).filter(|index| is_open && is_spared(index) && !follows(index));
             let spared = spared.fold(Guard::False, |all, index| all.or(&arrivals[index]).widen(GUARD_SIZE));
             let first = self.summary.violations.len();
             for &(index, violation) in twins {
@@ -280,10 +281,11 @@ impl Walker<'_, '_> {
                 if fails.is_false() {
                     continue;
                 }
+                let is_unsure = violation.passes.is_true();
                 // Each chain of calls below is judged on its own, and beside it, the first of every other state.
                 let others = twins.chunk_by(|a, b| a.0 == b.0).map(|same| same[0]).filter(|(own, _)| *own != index);
                 let passing_there = |(own, it): (usize, &Violation)| arrivals[own].and(&frame.guard(&it.passes));
-                let passes = others.chain([(index, violation)]).fold(spared.clone(), |all, it| {
+                let passes = others.chain([(index, violation)]).fold(spared.or(&Guard::of(is_unsure)), |all, it| {
                     if all.is_true() { all } else { all.or(&passing_there(it)).widen(GUARD_SIZE) }
                 });
                 let clauses = frame.guard(&violation.clauses);

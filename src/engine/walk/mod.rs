@@ -126,7 +126,11 @@ impl<'w, 'p> Walker<'w, 'p> {
             (violation.fails, violation.passes, violation.premise) = (fails, passes, premise);
         }
         summary.merge_violations();
+        summary.answers.sort_unstable_by_key(|it| it.node);
+        summary.answers.dedup();
         summary.answers.shrink_to_fit();
+        summary.callees.shrink_to_fit();
+        summary.violations.shrink_to_fit();
         summary
     }
 
@@ -304,7 +308,7 @@ impl<'w, 'p> Walker<'w, 'p> {
         };
         match self.summary.violations.iter_mut().rev().take(if is_follower { CHAINS * CHAINS } else { 0 }).find(leads) {
             Some(leader) if leader.followers.contains(&at) || leader.site == violation.site => {}
-            Some(leader) => leader.followers = leader.followers.iter().copied().chain([at]).collect(),
+            Some(leader) => leader.followers.push(at),
             None => self.summary.violations.push(violation),
         }
     }

@@ -237,10 +237,12 @@ impl Lowerer<'_, '_> {
         let shared = self.flow.index.iter().filter(|(path, _)| !path.is_private_to(key));
         let mut footprint: Vec<_> =
             shared.map(|(path, uses)| (*path, uses.interest, Use::total_weight(&uses.list))).collect();
-        footprint.sort_by_cached_key(|(path, ..)| order(*path));
+        footprint.sort_by_cached_key(|(path, ..)| (!path.is_dummy(), path.key().is_none(), order(*path)));
         let dummies = footprint.partition_point(|(path, ..)| path.is_dummy());
-        if dummies > DUMMY_PATHS {
-            footprint.drain(DUMMY_PATHS..dummies);
+        // The entries of a registry are no more than the texts that name them.
+        let most = DUMMY_PATHS + footprint[..dummies].partition_point(|(path, ..)| path.key().is_some());
+        if dummies > most {
+            footprint.drain(most..dummies);
             self.flow.effects.is_partial = true;
         }
         self.flow.effects.footprint = footprint;

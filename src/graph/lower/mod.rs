@@ -160,9 +160,14 @@ impl Lowerer<'_, '_> {
         self.flow.nodes.len() as u32 - 1
     }
 
-    fn index(&mut self, path: Path, entry: Use) {
+    fn index(&mut self, path: Path, mut entry: Use) {
+        let file = self.flow.nodes.get(entry.node as usize).map_or(self.scope.file().id, |node| node.span.file);
         let uses = self.flow.index.entry(path).or_default();
         uses.interest |= entry.interest;
+        if self.survey.is_asked(file) || self.survey.is_asked(self.scope.file().id) {
+            uses.interest |= Interest::Asked;
+        }
+        entry.interest -= Interest::Asked;
         uses.list.push(entry);
     }
 

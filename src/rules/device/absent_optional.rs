@@ -18,9 +18,8 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
                 continue;
             }
             let calls = facts.call_sites().of(scope.id);
-            let mut calls = calls.iter().filter(|(call, _)| call.is_live);
-            let leaves_out = calls.find(|(call, target)| {
-                target.arguments(call.reference, call.span).get(position).is_some_and(Option::is_none)
+            let leaves_out = calls.iter().find(|(call, target)| {
+                target.arguments(call.reference, call.span).get(position).is_some_and(Option::is_none) && call.is_live()
             });
             let Some((call, _)) = leaves_out else { continue };
             findings
