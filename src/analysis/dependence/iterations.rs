@@ -171,10 +171,12 @@ impl<'m, 'p> Inside<'m, 'p> {
         let (model, reset) = (self.model, &self.model.accesses[at]);
         !model.test(reset).varies.meets(index.bit)
             && self.all().any(|(later, write)| {
+                let is_own_value = write.value.meets(index.bit) && model.moves(write).meets(index.bit);
+                // A mask: the value is the same for all, but not who stores it.
+                let is_own_choice = model.test(write).varies.meets(index.bit) && write.source != reset.source;
                 later > at
                     && write.mode == Mode::Write
-                    && write.value.meets(index.bit)
-                    && model.moves(write).meets(index.bit)
+                    && (is_own_value || is_own_choice)
                     && overlap::of_accesses(&model.terms, reset, write, self.partition.inner_depth()) == Overlap::Yes
                     && !model.are_exclusive(reset, write, self.partition.depth)
             })
