@@ -19,6 +19,8 @@ struct Open {
     quote: Option<u8>,
     /// The trailing `&` of its last physical line.
     ampersand: Option<Span>,
+    /// Its last physical line has only an `&`. That may end it, or be what is left of a line with an empty macro.
+    may_end: bool,
     fixed: bool,
     /// A blank lies between its last physical line and the next, even if that has a continuation mark.
     padded: bool,
@@ -58,6 +60,7 @@ impl Open {
         } else if card.fixed || code > card.body || !card.marked {
             self.ampersand = None;
         }
+        self.may_end = card.marked && code == card.body;
         let fills_line = card.full && code == card.end;
         self.padded = !continues && !fills_line;
         (self.crossed, self.bare) = (false, None);
@@ -145,8 +148,9 @@ impl Assembler {
     fn add_directive(&mut self, line: Mapped, card: &Card) {
         let is_acc = card.kind == LineKind::Directive;
         let follows = self.directive.is(card.kind);
-        let awaited = follows && self.directive.ampersand.is_some();
         let body = line.text[card.body..card.end].trim_ascii_start();
+        let has_ended = self.directive.may_end && !card.marked && starts_directive(body);
+        let awaited = follows && self.directive.ampersand.is_some() && !has_ended;
         if body.starts_with(b"!") || (!awaited && (body.is_empty() || card.glued)) {
             if follows && !card.glued {
                 self.directive.crossed = true;
@@ -285,7 +289,7 @@ impl Assembler {
 
     fn report_dangling(&mut self) {
         let Some(span) = self.directive.ampersand.take() else { return };
-        if self.directive.is(LineKind::Directive) && !self.directive.fragment {
+        if self.directive.is(LineKind::Directive) && !self.directive.fragment && !self.directive.may_end {
             match self.directive.bare {
                 Some(bare) => self.report(Irregularity::BareEnd, bare),
                 None if !self.directive.crossed => self.report(Irregularity::DanglingContinuation, span),
@@ -401,6 +405,12 @@ fn lower_case(text: &mut [u8], mut at: usize, stop: u8) -> usize {
             _ => return end,
         }
     }
+}
+
+/// Whether a line starts with the first word of a directive that an executable part may have.
+fn starts_directive(body: &[u8]) -> bool {
+    const WORDS: &str = "atomic cache data end enter exit host_data kernels loop parallel serial update wait";
+    WORDS.split(' ').any(|word| body[..name_end(body, 0)].eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether a line is the rest of a clause, or starts with a common one, and so cannot be a statement.
