@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Clause, ClauseKind, Directive, DirectiveKind, Expr};
 use crate::preprocess::SourceForm;
+use crate::source::{FileId, Span};
 use crate::syntax::directive::{Parsed, is_clause_name, parse_valid, recognize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +48,17 @@ pub struct NearMiss {
     /// The wrong sentinel of each of its lines.
     pub ranges: Vec<Range<usize>>,
     pub meant: Meant,
+    /// Both ends of its region have a wrong sentinel.
+    pub is_whole_region: bool,
     /// The signs of the file show that it is off on purpose.
     pub is_switched_off: bool,
+}
+
+impl NearMiss {
+    /// The sentinel of its first line.
+    pub fn span(&self, file: FileId) -> Span {
+        Span::new(file, self.ranges[0].start as u32, self.ranges[0].end as u32)
+    }
 }
 
 /// So many directives of a file behind the same wrong sentinel are no slip of the finger.
@@ -101,6 +111,7 @@ pub fn scan(bytes: &[u8], form: SourceForm) -> Vec<NearMiss> {
             misses.push(NearMiss {
                 sentinel: group[0].sentinel,
                 ranges: wrong.map(|line| line.range.clone()).collect(),
+                is_whole_region: false,
                 is_switched_off: lines.peek().is_some_and(|next| replaces(next, &group, &meant, bytes)),
                 meant,
             });
@@ -171,6 +182,7 @@ fn dropped_continuation(line: &Line) -> Option<NearMiss> {
         sentinel: line.sentinel,
         ranges: ranges(),
         meant: Meant::Continuation,
+        is_whole_region: false,
         is_switched_off: false,
     })
 }

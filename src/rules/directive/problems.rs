@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::is_among;
 use crate::analysis::{ProgramFacts, Vendor};
-use crate::diagnostic::{Findings, Severity};
+use crate::diagnostic::{Finding, Findings, Severity};
 use crate::ir::{File, Problem, ProblemKind, Verdict};
 use crate::policy::portability::Extension;
 use crate::rules::edit::{Editor, fix};
@@ -14,42 +14,51 @@ use crate::syntax::directive::{is_clause_name, recognize};
 const WIDESPREAD_FILES: usize = 3;
 
 pub fn report(file: &File, facts: &ProgramFacts, kind: ProblemKind, findings: &mut Findings) {
-    let sources = facts.program.sources;
     for problem in file.problems.iter().filter(|problem| problem.kind == kind) {
-        let severity = match problem.verdict {
-            Verdict::NvidiaExtension if is_among(facts.target, &[Vendor::Nvfortran, Vendor::Pgi]) => continue,
-            Verdict::Tolerated | Verdict::ClauselessData | Verdict::NvidiaExtension => Severity::Warning,
-            Verdict::InvalidUnlessMacro if is_defined_somewhere(file, sources, problem.span) => continue,
-            Verdict::InvalidUnlessMacro
-                if may_be_macro(file, sources.text(problem.span))
-                    || is_house_variant(sources.text(problem.span))
-                    || is_widespread(problem, facts) =>
-            {
-                Severity::Note
-            }
-            Verdict::Invalid | Verdict::StrayEndLoop | Verdict::InvalidUnlessMacro => Severity::Error,
-        };
-        let finding = findings.add(severity, problem.span, &problem.message);
-        finding.help.clone_from(&problem.help);
-        if let Some((span, message)) = &problem.related {
-            finding.step(*span, message);
-        }
-        if severity == Severity::Note {
-            finding.help("if it is a macro that the build defines, pass that macro with `-D`");
-        }
-        match problem.verdict {
-            Verdict::ClauselessData => _ = finding.unless_accepted(Extension::ClauselessData, facts.target),
-            Verdict::StrayEndLoop => _ = finding.unless_accepted(Extension::StrayEndLoop, facts.target),
-            _ => {}
-        }
-        if let Some(meant) = problem.suggestion {
-            let edit =
-                Editor::new(sources, file).replace(problem.span, meant).filter(|_| is_written_out(problem, sources));
-            // The copy clauses are spelt much alike, and the wrong one gives wrong numbers.
-            let is_safe = !meant.contains("copy");
-            finding.help(format!("did you mean `{meant}`?")).fix(fix(format!("write `{meant}`"), is_safe, [edit]));
-        }
+        report_one(problem, file, facts, findings);
     }
+}
+
+pub fn report_one<'f>(
+    problem: &Problem,
+    file: &File,
+    facts: &ProgramFacts,
+    findings: &'f mut Findings,
+) -> Option<&'f mut Finding> {
+    let sources = facts.program.sources;
+    let severity = match problem.verdict {
+        Verdict::NvidiaExtension if is_among(facts.target, &[Vendor::Nvfortran, Vendor::Pgi]) => return None,
+        Verdict::Tolerated | Verdict::ClauselessData | Verdict::NvidiaExtension => Severity::Warning,
+        Verdict::InvalidUnlessMacro if is_defined_somewhere(file, sources, problem.span) => return None,
+        Verdict::InvalidUnlessMacro
+            if may_be_macro(file, sources.text(problem.span))
+                || is_house_variant(sources.text(problem.span))
+                || is_widespread(problem, facts) =>
+        {
+            Severity::Note
+        }
+        Verdict::Invalid | Verdict::StrayEndLoop | Verdict::InvalidUnlessMacro => Severity::Error,
+    };
+    let finding = findings.add(severity, problem.span, &problem.message);
+    finding.help.clone_from(&problem.help);
+    if let Some((span, message)) = &problem.related {
+        finding.step(*span, message);
+    }
+    if severity == Severity::Note {
+        finding.help("if it is a macro that the build defines, pass that macro with `-D`");
+    }
+    match problem.verdict {
+        Verdict::ClauselessData => _ = finding.unless_accepted(Extension::ClauselessData, facts.target),
+        Verdict::StrayEndLoop => _ = finding.unless_accepted(Extension::StrayEndLoop, facts.target),
+        _ => {}
+    }
+    if let Some(meant) = problem.suggestion {
+        let edit = Editor::new(sources, file).replace(problem.span, meant).filter(|_| is_written_out(problem, sources));
+        // The copy clauses are spelt much alike, and the wrong one gives wrong numbers.
+        let is_safe = !meant.contains("copy");
+        finding.help(format!("did you mean `{meant}`?")).fix(fix(format!("write `{meant}`"), is_safe, [edit]));
+    }
+    Some(finding)
 }
 
 /// Whether it is a word of OpenACC with a project's own suffix, as `present_cr` is and `update_host` is not.

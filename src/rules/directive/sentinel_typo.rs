@@ -4,18 +4,25 @@ use bstr::ByteSlice;
 
 use super::near_sentinel::{Meant, NearMiss, Sentinel, scan};
 use crate::analysis::ProgramFacts;
-use crate::diagnostic::{Edit, Findings};
-use crate::ir::{File, ProblemKind};
+use crate::diagnostic::{Edit, Findings, Fix};
+use crate::ir::{DirectiveKind, File, Problem, ProblemKind, Verdict};
 use crate::preprocess::{Irregularity, SourceForm};
 use crate::rules::edit::{Editor, fix};
 use crate::source::{FileId, Sources, Span};
+use crate::syntax::directive::recognize;
 
 /// Reports directives that a slip in a sentinel or an `&` has turned into something else.
 pub fn check(file: &File, facts: &ProgramFacts, findings: &mut Findings) {
     let sources = facts.program.sources;
     for &id in std::iter::once(&file.id).chain(&file.includes) {
-        let mut misses = scan(sources[id].bytes(), file.form);
-        join_ends(&mut misses);
+        let mut misses = misses(id, file, sources);
+        // `unmatched-end` names these as its cause.
+        let unmatched = file.problems.iter().filter(|it| it.kind == ProblemKind::UnmatchedEnd && it.span.file == id);
+        for problem in unmatched {
+            if let Some(at) = other_end(problem, &misses, sources) {
+                misses.remove(at);
+            }
+        }
         let (switched_off, slips): (Vec<_>, Vec<_>) = misses.into_iter().partition(|miss| miss.is_switched_off);
         slips.iter().for_each(|miss| report(miss, id, file, sources, findings));
         note_switched_off(&switched_off, id, findings);
@@ -32,6 +39,33 @@ pub fn check(file: &File, facts: &ProgramFacts, findings: &mut Findings) {
                 .fix(fix("add `&`", false, [Editor::new(sources, file).replace(end, " &")])),
             None => finding.help("join it to the directive that it belongs to, or remove it"),
         };
+    }
+}
+
+/// Of `file`, or of one that it includes.
+pub fn misses(id: FileId, file: &File, sources: &Sources) -> Vec<NearMiss> {
+    let mut misses = scan(sources[id].bytes(), file.form);
+    join_ends(&mut misses);
+    misses
+}
+
+/// Which of `misses` would begin or end the region that has one end only.
+pub fn other_end(problem: &Problem, misses: &[NearMiss], sources: &Sources) -> Option<usize> {
+    let (span, text) = (problem.span, sources.text(problem.span).to_str_lossy());
+    let own = recognize(&text).or_else(|| recognize(text.get("!$acc".len()..)?))?;
+    let start = |miss: &NearMiss| miss.span(span.file).start;
+    match &problem.related {
+        None if own.is_end && problem.verdict == Verdict::Invalid => misses.iter().rposition(|miss| {
+            let begins = |kind: DirectiveKind| kind == own.kind || kind.compute() == Some(own.kind);
+            matches!(&miss.meant, Meant::Begin(directive) if begins(directive.kind))
+                && !miss.is_whole_region
+                && start(miss) < span.start
+        }),
+        Some((limit, _)) if !own.is_end && limit.file == span.file => misses.iter().position(|miss| {
+            matches!(miss.meant, Meant::End(kind) if kind == own.kind)
+                && (span.start..limit.start).contains(&start(miss))
+        }),
+        _ => None,
     }
 }
 
@@ -54,7 +88,9 @@ fn join_ends(misses: &mut Vec<NearMiss>) {
             Meant::End(kind) => match open.iter().rposition(|(opened, _)| *opened == kind) {
                 Some(at) => {
                     let ranges = std::mem::take(&mut misses[index].ranges);
-                    misses[open.remove(at).1].ranges.extend(ranges);
+                    let begin = &mut misses[open.remove(at).1];
+                    begin.ranges.extend(ranges);
+                    begin.is_whole_region = true;
                 }
                 None if !kind.needs_end() || misses[index].sentinel == Sentinel::Prose => misses[index].ranges.clear(),
                 None => {}
@@ -66,7 +102,7 @@ fn join_ends(misses: &mut Vec<NearMiss>) {
 }
 
 fn note_switched_off(misses: &[NearMiss], id: FileId, findings: &mut Findings) {
-    let mut spans = misses.iter().map(|miss| Span::new(id, miss.ranges[0].start as u32, miss.ranges[0].end as u32));
+    let mut spans = misses.iter().map(|miss| miss.span(id));
     let Some(first) = spans.next() else { return };
     let what = match misses.len() {
         1 => "this directive seems".to_owned(),
@@ -81,32 +117,31 @@ fn note_switched_off(misses: &[NearMiss], id: FileId, findings: &mut Findings) {
 
 fn report(miss: &NearMiss, id: FileId, file: &File, sources: &Sources, findings: &mut Findings) {
     let span_of = |range: &Range<usize>| Span::new(id, range.start as u32, range.end as u32);
-    let span = span_of(&miss.ranges[0]);
     let what = match &miss.meant {
         Meant::Begin(directive) => format!("this `{}` directive", directive.kind.spelling()),
         Meant::End(kind) => format!("this `end {}`", kind.spelling()),
         Meant::Continuation => "this line of a directive".to_owned(),
     };
     let finding = findings.warn(
-        span,
+        miss.span(id),
         match miss.sentinel {
             Sentinel::OpenMp => format!("{what} is OpenACC, but has the sentinel of OpenMP"),
             Sentinel::Indented => format!("{what} is ignored, because fixed form needs its sentinel in column 1"),
             _ => format!("{what} is ignored, because it does not start with `!$acc`"),
         },
     );
-    let edits = miss.ranges.iter().map(|range| right_sentinel(span_of(range), file, sources));
-    finding.help("write `!$acc`, or `!!$acc` to show that it is off on purpose").fix(fix(
-        "write `!$acc`",
-        false,
-        edits,
-    ));
+    finding.help("write `!$acc`, or `!!$acc` to show that it is off on purpose").fix(mend(miss, id, file, sources));
     if let Meant::Begin(directive) = &miss.meant {
         finding.symbol = directive.variables().find_map(|(_, item)| Some(item.as_reference()?.symbol()));
     }
     for range in &miss.ranges[1..] {
         finding.step(span_of(range), "the same here");
     }
+}
+
+pub fn mend(miss: &NearMiss, id: FileId, file: &File, sources: &Sources) -> Option<Fix> {
+    let spans = miss.ranges.iter().map(|range| Span::new(id, range.start as u32, range.end as u32));
+    fix("write `!$acc`", false, spans.map(|span| right_sentinel(span, file, sources)))
 }
 
 fn right_sentinel(span: Span, file: &File, sources: &Sources) -> Option<Edit> {

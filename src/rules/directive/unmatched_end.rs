@@ -1,6 +1,7 @@
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 
-use super::{GFORTRAN, is_among, problems};
+use super::{GFORTRAN, is_among, problems, sentinel_typo};
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::Findings;
 use crate::ir::{File, ProblemKind, StmtKind};
@@ -8,7 +9,17 @@ use crate::syntax::directive::recognize;
 
 /// Reports a region with one end only.
 pub fn check_file(file: &File, facts: &ProgramFacts, findings: &mut Findings) {
-    problems::report(file, facts, ProblemKind::UnmatchedEnd, findings);
+    let (sources, mut slips) = (facts.program.sources, FxHashMap::default());
+    for problem in file.problems.iter().filter(|problem| problem.kind == ProblemKind::UnmatchedEnd) {
+        let Some(finding) = problems::report_one(problem, file, facts, findings) else { continue };
+        let id = problem.span.file;
+        let slips = slips.entry(id).or_insert_with(|| sentinel_typo::misses(id, file, sources));
+        if let Some(at) = sentinel_typo::other_end(problem, slips, sources) {
+            let slip = slips.remove(at);
+            finding.step(slip.span(id), "its other end is ignored, because it does not start with `!$acc`");
+            finding.help("write `!$acc` there").fix(sentinel_typo::mend(&slip, id, file, sources));
+        }
+    }
 }
 
 /// Reports a combined construct whose end directive leaves out `loop`, if the compiler minds.
