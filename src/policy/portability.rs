@@ -7,6 +7,8 @@ use crate::analysis::{Target, Vendor};
 pub enum Extension {
     /// `copyin(table)`, where `table` is a `parameter`.
     NamedConstant,
+    /// `declare create(table)`, where `table` is a `parameter`.
+    DeclaredConstant,
     /// `!$acc data`, with no clause.
     ClauselessData,
     /// `if(count)`, where `count` is an integer.
@@ -23,19 +25,23 @@ pub enum Extension {
     RepeatedGangInKernels,
     /// `s = s + a(i)` in a parallel loop that uses `s` for nothing else, with no `reduction`.
     InferredReduction,
+    /// `exit` from the loop of a `loop` directive.
+    ExitFromLoop,
     /// `write(log, *) x` in device code.
     ListOutputToUnit,
 }
 
 impl Extension {
     fn vendors(self) -> &'static [Vendor] {
-        use Vendor::{Flang, Gfortran, Nvfortran};
+        use Vendor::{Cray, Flang, Gfortran, Nvfortran};
         match self {
             Self::ClauselessData => &[Nvfortran, Gfortran, Flang],
-            Self::IntegerCondition | Self::StrayEndLoop => &[Nvfortran, Flang],
-            Self::RepeatedDeclare => &[Flang],
+            Self::IntegerCondition | Self::StrayEndLoop | Self::CacheOutsideLoop | Self::RepeatedDeclare => {
+                &[Nvfortran, Flang]
+            }
+            Self::DeclaredConstant => &[Nvfortran, Cray],
             Self::NamedConstant
-            | Self::CacheOutsideLoop
+            | Self::ExitFromLoop
             | Self::RepeatedPrivate
             | Self::RepeatedGangInKernels
             | Self::InferredReduction
@@ -45,7 +51,7 @@ impl Extension {
 
     /// Whether the result is right only while the compiler recognises the form of the code.
     pub fn is_guess(self) -> bool {
-        self == Self::InferredReduction
+        matches!(self, Self::InferredReduction | Self::ExitFromLoop)
     }
 
     /// The project's compiler, if it is known and has this extension.

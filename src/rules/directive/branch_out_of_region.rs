@@ -2,8 +2,9 @@ use rustc_hash::FxHashMap;
 
 use super::{GFORTRAN, GFORTRAN_AND_FLANG, error_under, is_among};
 use crate::analysis::{ProgramFacts, UnitFacts, nest_depth};
-use crate::diagnostic::{Findings, Severity};
+use crate::diagnostic::{Finding, Findings, Severity};
 use crate::ir::{ClauseKind, Construct, Directive, DirectiveKind, Name, Stmt, StmtKind};
+use crate::policy::portability::Extension;
 use crate::source::Span;
 
 /// Reports each `return`, `exit`, `cycle` and `go to` that crosses the edge of a region.
@@ -24,7 +25,11 @@ pub fn check(unit: &UnitFacts, _: &ProgramFacts, findings: &mut Findings) {
             StmtKind::GoTo(jump) => return jumps.push((stmt.span, &jump.labels, regions(around))),
             _ => return,
         };
-        report(stmt.span, &format!("`{keyword}` leaves"), &left, unit, findings);
+        let finding = report(stmt.span, &format!("`{keyword}` leaves"), &left, unit, findings);
+        let ends_own_loop = keyword == "exit" && matches!(left[..], [only] if is_plain_loop(only, unit));
+        if let Some(finding) = finding.filter(|_| ends_own_loop) {
+            finding.unless_accepted(Extension::ExitFromLoop, unit.target);
+        }
     });
     for (span, targets, from) in jumps {
         for to in targets.iter().filter_map(|label| labels.get(label)) {
@@ -73,7 +78,18 @@ fn left_by_exit<'p>(around: &[&'p Stmt], at: usize, unit: &UnitFacts) -> Vec<&'p
     regions(&around[owner.unwrap_or(at)..])
 }
 
-fn report(span: Span, action: &str, crossed: &[&Directive], unit: &UnitFacts, findings: &mut Findings) {
+/// A `loop` of one level that spreads no work over gangs, so that a single thread can run it in order.
+fn is_plain_loop(directive: &Directive, unit: &UnitFacts) -> bool {
+    directive.kind == DirectiveKind::Loop && !directive.has(ClauseKind::Gang) && nest_depth(directive, unit.scope) == 1
+}
+
+fn report<'f>(
+    span: Span,
+    action: &str,
+    crossed: &[&Directive],
+    unit: &UnitFacts,
+    findings: &'f mut Findings,
+) -> Option<&'f mut Finding> {
     let severity = |directive: &Directive| match (directive.kind, directive.has(ClauseKind::Seq)) {
         (DirectiveKind::Loop, true) => is_among(unit.target, GFORTRAN).then_some(Severity::Error),
         (DirectiveKind::Loop, false) => Some(error_under(unit.target, GFORTRAN)),
@@ -84,7 +100,7 @@ fn report(span: Span, action: &str, crossed: &[&Directive], unit: &UnitFacts, fi
         .iter()
         .filter_map(|directive| Some((severity(directive)?, directive)))
         .max_by_key(|(severity, _)| *severity);
-    let Some((severity, directive)) = worst else { return };
+    let (severity, directive) = worst?;
     let help = match directive.kind {
         DirectiveKind::Loop if directive.has(ClauseKind::Seq) => {
             "gfortran rejects this; remove the `loop seq` directive"
@@ -92,8 +108,6 @@ fn report(span: Span, action: &str, crossed: &[&Directive], unit: &UnitFacts, fi
         kind if kind.is_loop() || kind.is_compute() => "set a flag inside the region, and branch on it afterwards",
         _ => "branch before the region begins or after it ends",
     };
-    findings
-        .add(severity, span, format!("{action} a `{}` region", directive.kind.spelling()))
-        .step(directive.name_span, "the region begins here")
-        .help(help);
+    let finding = findings.add(severity, span, format!("{action} a `{}` region", directive.kind.spelling()));
+    Some(finding.step(directive.name_span, "the region begins here").help(help))
 }

@@ -98,7 +98,11 @@ impl<'u, 'p> Lists<'u, 'p> {
             // nvfortran 24.5 has rejected a scalar one in `enter data`.
             let is_dynamic = matches!(directive.kind, DirectiveKind::EnterData | DirectiveKind::ExitData);
             let is_accepted = !is_changed && (root.shape.is_some() || !is_dynamic);
-            return Some(Fault { extension: is_accepted.then_some(Extension::NamedConstant), ..fault });
+            let extension = match directive.kind {
+                DirectiveKind::Declare => Extension::DeclaredConstant,
+                _ => Extension::NamedConstant,
+            };
+            return Some(Fault { extension: is_accepted.then_some(extension), ..fault });
         }
         let Some(designator) = scope.designator(reference) else {
             return error(format!("`{name}` is not an array"))
