@@ -2,7 +2,8 @@
 """Runs `acclint check --fix` on a copy of each tree, and has gfortran read each changed file before and after.
 
 Prints each complaint that is new, and a line for each tree. The modules that a file uses are compiled first. A module
-or an include that cannot be had is given to gfortran empty, so that it reads to the end of the file.
+or an include that cannot be had is given to gfortran empty, so that it reads to the end of the file. It then
+also complains of each new mention of what such a module declares, so give it the libraries' with `--flag=-IFOLDER`.
 """
 
 import argparse
@@ -19,6 +20,8 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parent.parent
 GFORTRAN = ["gfortran", "-fopenacc", "-fopenmp", "-fsyntax-only", "-cpp", "-w", "-fmax-errors=0"]
 GFORTRAN += ["-ffree-line-length-none", "-fno-diagnostics-show-caret"]
+# gfortran rejects many directives that other compilers take, and then writes no module.
+NO_DIRECTIVES = ("-fno-openacc", "-D_OPENACC=201711")
 MODULE = re.compile(r"^\s*module\s+(\w+)\s*(?:!.*)?$", re.IGNORECASE | re.MULTILINE)
 USE = re.compile(r"^\s*use(?:\s*::\s*|\s+)(\w+)", re.IGNORECASE | re.MULTILINE)
 NO_MODULE = re.compile(r"Cannot open module file '(\w+)\.mod'")
@@ -41,6 +44,7 @@ class Compiler:
     work: Path
     flags: list[str]
     sources: dict[str, Path]
+    own_flags: list[str]
     tried: set[str] = field(default_factory=lambda: set(BUILT_IN))
 
     def provide(self, module: str) -> None:
@@ -48,15 +52,15 @@ class Compiler:
             return
         self.tried.add(module)
         if module in self.sources:
-            self.complaints(self.sources[module], self.work)
-        self.provide_empty(module)
+            self.complaints(self.sources[module], self.work, NO_DIRECTIVES)
+            self.provide_empty(module)
 
     def provide_empty(self, module: str) -> None:
         if not (self.work / f"{module}.mod").exists():
             (self.work / "empty.f90").write_text(f"module {module}\nend\n")
             run(["gfortran", "-fsyntax-only", "empty.f90"], self.work)
 
-    def complaints(self, path: Path, modules: Path) -> Counter[str]:
+    def complaints(self, path: Path, modules: Path, extra: tuple[str, ...] = ()) -> Counter[str]:
         """gfortran writes the file's own modules to `modules`, or deletes them there if it has a complaint."""
         flags, supplied = [f"-I{path.parent}", *self.flags], set()
         for module in USE.findall(path.read_text(errors="replace")):
@@ -66,7 +70,7 @@ class Compiler:
                 raise SystemExit(f"{path}: {failure}")
             path = self.work / "rendered.F90"
         while True:
-            output = run([*GFORTRAN, *flags, f"-J{modules}", str(path)], self.work)
+            output = run([*GFORTRAN, *flags, *self.own_flags, *extra, f"-J{modules}", str(path)], self.work)
             include = NO_INCLUDE.search(output)
             stub = self.work / Path(include[1] or include[2]).name if include else None
             if (absent := NO_MODULE.search(output)) and absent[1] not in supplied:
@@ -91,7 +95,7 @@ def measure(tree: Path, options: argparse.Namespace) -> int:
         flags = [*(f"-I{tree / folder}" for folder in folders), f"-I{stubs}", *(f"-D{it}" for it in options.defines)]
         fortran = [tree / name for name in names if name.suffix.lower() in FORTRAN]
         sources = {it.lower(): path for path in fortran for it in MODULE.findall(path.read_text(errors="replace"))}
-        compiler, worse, accepted = Compiler(stubs, flags, sources), 0, 0
+        compiler, worse, accepted = Compiler(stubs, flags, sources, options.flags), 0, 0
         for name in changed:
             before, after = (compiler.complaints(root / name, Path(scratch)) for root in (tree, copy))
             worse, accepted = worse + bool(after - before), accepted + (not before)
@@ -108,6 +112,7 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=REPOSITORY / "target/release/acclint")
     parser.add_argument("--unsafe", action="store_true", help="apply the unsafe fixes too")
     parser.add_argument("-D", dest="defines", action="append", default=[], help="for gfortran and fypp")
+    parser.add_argument("--flag", dest="flags", action="append", default=[], help="for gfortran, as --flag=-ffree-form")
     options = parser.parse_args()
     raise SystemExit(sum(measure(tree.absolute(), options) for tree in options.trees) > 0)
 
