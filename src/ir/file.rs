@@ -57,6 +57,10 @@ pub enum Verdict {
     Tolerated,
     /// A `data` region with no clause.
     ClauselessData,
+    /// `reduction(-:s)`.
+    MinusReduction,
+    /// `independent` beside `seq` or `auto`.
+    NeedlessIndependent,
     /// An `end loop` that ends no `loop`.
     StrayEndLoop,
     /// Not OpenACC, but a word of NVIDIA's dialect.

@@ -11,6 +11,10 @@ pub enum Extension {
     DeclaredConstant,
     /// `!$acc data`, with no clause.
     ClauselessData,
+    /// `reduction(-:s)`, which adds.
+    MinusReduction,
+    /// `loop seq independent`.
+    NeedlessIndependent,
     /// `if(count)`, where `count` is an integer.
     IntegerCondition,
     /// `!$acc cache(tile)` before a loop, and not in it.
@@ -39,6 +43,7 @@ impl Extension {
             Self::IntegerCondition | Self::StrayEndLoop | Self::CacheOutsideLoop | Self::RepeatedDeclare => {
                 &[Nvfortran, Flang]
             }
+            Self::MinusReduction | Self::NeedlessIndependent => &[Nvfortran, Gfortran],
             Self::DeclaredConstant => &[Nvfortran, Cray],
             Self::NamedConstant
             | Self::ExitFromLoop

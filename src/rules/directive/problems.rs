@@ -28,7 +28,11 @@ pub fn report_one<'f>(
     let sources = facts.program.sources;
     let severity = match problem.verdict {
         Verdict::NvidiaExtension if is_among(facts.target, &[Vendor::Nvfortran, Vendor::Pgi]) => return None,
-        Verdict::Tolerated | Verdict::ClauselessData | Verdict::NvidiaExtension => Severity::Warning,
+        Verdict::Tolerated
+        | Verdict::ClauselessData
+        | Verdict::MinusReduction
+        | Verdict::NeedlessIndependent
+        | Verdict::NvidiaExtension => Severity::Warning,
         Verdict::InvalidUnlessMacro if is_defined_somewhere(file, sources, problem.span) => return None,
         Verdict::InvalidUnlessMacro
             if may_be_macro(file, sources.text(problem.span))
@@ -47,10 +51,8 @@ pub fn report_one<'f>(
     if severity == Severity::Note {
         finding.help("if it is a macro that the build defines, pass that macro with `-D`");
     }
-    match problem.verdict {
-        Verdict::ClauselessData => _ = finding.unless_accepted(Extension::ClauselessData, facts.target),
-        Verdict::StrayEndLoop => _ = finding.unless_accepted(Extension::StrayEndLoop, facts.target),
-        _ => {}
+    if let Some(extension) = extension(problem.verdict) {
+        finding.unless_accepted(extension, facts.target);
     }
     if let Some(meant) = problem.suggestion {
         let edit = Editor::new(sources, file).replace(problem.span, meant).filter(|_| is_written_out(problem, sources));
@@ -59,6 +61,16 @@ pub fn report_one<'f>(
         finding.help(format!("did you mean `{meant}`?")).fix(fix(format!("write `{meant}`"), is_safe, [edit]));
     }
     Some(finding)
+}
+
+fn extension(verdict: Verdict) -> Option<Extension> {
+    match verdict {
+        Verdict::ClauselessData => Some(Extension::ClauselessData),
+        Verdict::MinusReduction => Some(Extension::MinusReduction),
+        Verdict::NeedlessIndependent => Some(Extension::NeedlessIndependent),
+        Verdict::StrayEndLoop => Some(Extension::StrayEndLoop),
+        _ => None,
+    }
 }
 
 /// Whether it is a word of OpenACC with a project's own suffix, as `present_cr` is and `update_host` is not.

@@ -234,7 +234,7 @@ impl Lowering<'_> {
         }
         if written == "-" {
             let problem = self.fault(span, "`-` is not a reduction operator, and only some compilers accept it");
-            (problem.verdict, problem.suggestion) = (Verdict::Tolerated, Some("+"));
+            (problem.verdict, problem.suggestion) = (Verdict::MinusReduction, Some("+"));
             operator = Some(ReductionOperator::Add);
         } else if operator.is_none() {
             let suggestion = match written {

@@ -139,7 +139,7 @@ impl Lowering<'_> {
         let problem = self.fault(clause.name_span, message);
         problem.related = Some((other.span, note.into()));
         if is_tolerated(other) {
-            problem.verdict = Verdict::Tolerated;
+            problem.verdict = Verdict::NeedlessIndependent;
         }
         is_tolerated(other)
     }
