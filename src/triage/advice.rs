@@ -1,7 +1,9 @@
 //! What a failure means and what to try, from the log alone.
 
+use indicatif::HumanBytes;
+
 use super::causes::SIGKILL;
-use super::log::{Entry, Failure, Kind, Reporter, Table};
+use super::log::{Entry, Failure, Kind, Reporter, Share, Table};
 use crate::report::summary::count;
 
 /// No allocation lies this low.
@@ -11,8 +13,19 @@ fn subject(failure: &Failure) -> String {
     failure.name.as_ref().map_or("data".into(), |name| format!("`{name}`"))
 }
 
+/// `cuMemHostAlloc` and its like.
+fn is_pinning(failure: &Failure) -> bool {
+    failure.agent.as_ref().is_some_and(|call| call.contains("Host"))
+}
+
 pub fn headline(failure: &Failure) -> String {
     let (subject, agent) = (subject(failure), failure.agent.as_deref());
+    let compiler = match failure.reporter {
+        Reporter::Pgi => "PGI",
+        Reporter::Cray => "Cray Fortran",
+        Reporter::Gcc => "gfortran",
+        _ => "nvfortran",
+    };
     match failure.kind {
         Kind::NotPresent => match agent {
             Some(clause) => format!("{subject} was not on the device when `{clause}` needed it"),
@@ -20,18 +33,27 @@ pub fn headline(failure: &Failure) -> String {
         },
         Kind::PartiallyPresent => format!("{subject} was only partly on the device"),
         Kind::InvalidAccess => format!("a kernel made an invalid {}", failure.access.as_deref().unwrap_or("access")),
+        Kind::IllegalInstruction => "a kernel ran into a trap or an illegal instruction".into(),
         Kind::DeviceStop => "device code stopped the program".into(),
+        Kind::OutOfMemory if is_pinning(failure) => "the host ran out of pinned memory".into(),
+        Kind::OutOfMemory => "the device ran out of memory".into(),
+        Kind::LaunchError => "a kernel could not be launched, or ran too long".into(),
+        Kind::TransferError => "the driver refused a transfer".into(),
+        Kind::DriverError => match agent {
+            Some(call) => format!("the driver's `{call}` failed"),
+            None => "the program has no code for a kernel on this device".into(),
+        },
+        Kind::DeviceAddress => match agent {
+            Some(call) => format!("`{call}` was given an address that the host cannot use, such as one on the device"),
+            None => "host code touched an address that it cannot use, such as one on the device".into(),
+        },
         Kind::FloatingPointException if failure.is_in_transfer => {
             format!("a floating point exception ended a transfer of {subject}")
         }
         Kind::FloatingPointException => "a floating point exception ended the program".into(),
+        Kind::CompileError if failure.name.is_some() => format!("{compiler} refused the code about {subject}"),
+        Kind::CompileError => format!("{compiler} refused the code"),
         Kind::CompilerCrash => {
-            let compiler = match failure.reporter {
-                Reporter::Pgi => "PGI",
-                Reporter::Cray => "Cray Fortran",
-                Reporter::Gcc => "gfortran",
-                _ => "nvfortran",
-            };
             let version = failure.compiler_version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
             let stage = agent.map(|stage| format!(" in its `{stage}` stage")).unwrap_or_default();
             let signal = failure.signal.map(|signal| format!(", with signal {signal}")).unwrap_or_default();
@@ -49,8 +71,13 @@ pub fn evidence(failure: &Failure) -> Vec<String> {
         (Some(bytes), _) => facts.push(format!("the data takes {bytes} bytes")),
         _ => {}
     }
-    if let Some(table) = &failure.table {
-        facts.extend(table_facts(failure, table));
+    if let Some((total, free)) = failure.total_memory.zip(failure.free_memory) {
+        facts.push(format!("{} of the device's {} were free", HumanBytes(free), HumanBytes(total)));
+    }
+    match &failure.table {
+        Some(table) if failure.kind == Kind::OutOfMemory => facts.extend(memory_facts(table)),
+        Some(table) => facts.extend(table_facts(failure, table)),
+        None => {}
     }
     match (failure.address, &failure.neighbour) {
         (Some(address), _) if address < FIRST_PAGES => facts
@@ -58,10 +85,26 @@ pub fn evidence(failure: &Failure) -> Vec<String> {
         (_, Some(neighbour)) => facts.push(format!("the address is {neighbour}")),
         _ => {}
     }
-    if failure.is_echo && !failure.site.is_empty() {
+    if !failure.launch.is_empty() {
+        facts.push("the trace ends with that launch; with `async`, an earlier kernel may have failed".into());
+    } else if failure.is_echo && failure.kind.is_in_kernel() && !failure.site.is_empty() {
         facts.push("the place is where the failure was noticed; an asynchronous kernel may have failed earlier".into());
     }
     facts
+}
+
+fn memory_facts(table: &Table) -> Vec<String> {
+    let describe = |share: &Share| {
+        let origin = share.line.map(|line| format!(", mapped on a line {line},")).unwrap_or_default();
+        let taken = format!("`{}`{origin} takes {}", share.name, HumanBytes(share.bytes));
+        match share.mappings {
+            1 => taken,
+            many => format!("{taken} in {many} mappings: a leak, unless there are so many of it"),
+        }
+    };
+    let shares = table.largest.iter().chain(table.repeated.iter().filter(|it| !table.largest.contains(it)));
+    let total = format!("the present table lists {}", HumanBytes(table.bytes));
+    [total].into_iter().chain(shares.map(describe)).collect()
 }
 
 fn table_facts(failure: &Failure, table: &Table) -> Vec<String> {
@@ -105,6 +148,27 @@ pub fn meaning(failure: &Failure) -> &'static str {
         Kind::InvalidAccess => {
             "a subscript is out of bounds, less was mapped than the kernel uses, or it followed a host address"
         }
+        Kind::IllegalInstruction => {
+            "a thread reached a `stop` or a failed run-time check, overran its stack, or called through a host address"
+        }
+        Kind::OutOfMemory if is_pinning(failure) => "more host memory was locked for transfers than the system allows",
+        Kind::OutOfMemory => {
+            "the data, the kernels' private arrays and what was never released do not fit, or other processes share the device"
+        }
+        Kind::LaunchError => {
+            "the kernel asks for more threads, registers or shared memory than a gang can have, or a watchdog ended it"
+        }
+        Kind::TransferError => {
+            "a section reaches outside what is allocated or mapped, or its strides are more than the driver's 2-D copy takes"
+        }
+        Kind::DriverError => {
+            "most often the build, the driver and the device do not fit together, and the source is not at fault"
+        }
+        Kind::DeviceAddress => {
+            "`host_data` gave a device address to an MPI that is not GPU-aware, or to host code; a write to a constant \
+             fails in the same way"
+        }
+        Kind::CompileError => "the code is invalid, or uses what this compiler cannot put on the device",
         Kind::DeviceStop => "a thread reached a `stop` or an abort, which ends the whole kernel",
         Kind::FloatingPointException if failure.is_in_transfer => {
             "PGI's runtime was reported to fail so on arrays whose elements are larger than its transfer buffer"
@@ -130,6 +194,13 @@ pub fn next_steps(failure: &Failure) -> Vec<&'static str> {
         Reporter::Gcc => "run under gdb with a breakpoint on `gomp_fatal`, and take a backtrace",
         _ => "run with NVCOMPILER_ACC_NOTIFY=3 (PGI_ACC_NOTIFY=3 for PGI) to see each launch and transfer",
     };
+    let watch_launches = match failure.reporter {
+        Reporter::Cray => "run with CRAY_ACC_DEBUG=1, and triage that log: it names each kernel",
+        Reporter::Gcc => "run with GOMP_DEBUG=1, and triage that log: on an NVIDIA device it names each kernel",
+        Reporter::Nvhpc => "run with NVCOMPILER_ACC_NOTIFY=1, and triage that log: it names each kernel",
+        _ => "run with CRAY_ACC_DEBUG=1 or your runtime's like, and triage that log: it names each kernel",
+    };
+    let find_kernel = failure.place().is_empty().then_some(watch_launches);
     match failure.kind {
         Kind::NotPresent => {
             vec!["follow the data from its allocation, and check that every path maps it", watch_transfers]
@@ -143,10 +214,36 @@ pub fn next_steps(failure: &Failure) -> Vec<&'static str> {
                 "build for the host with bounds checks; if that passes, compare the mapped sections with the subscripts",
             ]
         }
-        Kind::InvalidAccess => vec![
-            "build with line information (-gpu=lineinfo or -g), and run under compute-sanitizer or rocgdb",
-            "build for the host with bounds checks",
+        Kind::InvalidAccess | Kind::IllegalInstruction => {
+            let sanitize =
+                "build with line information (-gpu=lineinfo or -g), and run under compute-sanitizer or rocgdb";
+            find_kernel.into_iter().chain([sanitize, "build for the host with bounds checks"]).collect()
+        }
+        Kind::OutOfMemory if is_pinning(failure) => vec!["raise `ulimit -l`, or build without pinned memory"],
+        Kind::OutOfMemory => vec![
+            "if it fails only after many steps, look for an `enter data` in the loop that no `exit data` matches",
+            "check that each rank chooses its own device, and lower `num_gangs` where a kernel has large private arrays",
         ],
+        Kind::LaunchError => {
+            let shrink = "lower `vector_length` and `num_workers`, or limit the registers (-gpu=maxregcount:N)";
+            find_kernel.into_iter().chain([shrink]).collect()
+        }
+        Kind::TransferError => vec![
+            "compare each section here with the array's bounds, and move whole arrays or contiguous sections",
+            "if device code passes a section that is not contiguous, pass the whole array and an index",
+            watch_transfers,
+        ],
+        Kind::DriverError => vec![
+            "build for this device's architecture, with a toolkit that its driver supports",
+            "check that the job was given a device",
+        ],
+        Kind::DeviceAddress => vec![
+            "use a GPU-aware MPI, and switch that on (MPICH_GPU_SUPPORT_ENABLED=1 for Cray's)",
+            "else drop the `host_data`, and `update` the buffer before a send and after a receive",
+        ],
+        Kind::CompileError => {
+            vec!["read the compiler's messages around this one; with NVHPC, -Minfo=accel adds the reason"]
+        }
         Kind::DeviceStop => vec![
             "print the values that the test before the `stop` reads, for one thread, and compare them with a host run",
             "if they differ, look for a module or saved variable that several threads write",

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use super::locate::Location;
 use super::log::{Failure, Site};
 use super::{Diagnosis, Triage, advice};
 use crate::diagnostic::Finding;
@@ -12,6 +13,7 @@ use crate::report::{self, Format, Place, Report, printable};
 use crate::workspace::Summary;
 
 const MOST_RANK_RANGES: usize = 8;
+const MOST_CANDIDATES: usize = 8;
 
 struct Writer<'a> {
     triage: &'a Triage<'a>,
@@ -30,6 +32,7 @@ impl Writer<'_> {
         self.heading(&format!("failure[{}]: {}", failure.kind.name(), advice::headline(failure)))?;
         self.field("log", [format!("{}:{}{}", self.triage.log_name, failure.log_line, copies(failure))])?;
         self.field("says", [&failure.message])?;
+        self.field("launched", describe_site(&failure.launch))?;
         let mut sites = [&failure.site, &failure.outer_site].into_iter().filter_map(describe_site);
         let site = sites.next();
         self.field("at", &site)?;
@@ -54,18 +57,36 @@ impl Writer<'_> {
         if causes.more > 0 {
             writeln!(self.out, "and {} like these; `acclint check` shows them\n", count(causes.more, "more finding"))?;
         }
+        if causes.untied > 0 {
+            let findings = count(causes.untied, "finding");
+            writeln!(
+                self.out,
+                "`acclint check` has {findings} that can cause such a failure, with no tie to this log\n"
+            )?;
+        }
         Ok(())
     }
 
-    fn source(&self, diagnosis: &Diagnosis) -> Option<String> {
-        let Some(location) = &diagnosis.location else {
-            let has_site = !diagnosis.failure.site.is_empty();
-            return has_site.then(|| "not in this project; name its folder with --project".into());
-        };
+    fn source(&self, diagnosis: &Diagnosis) -> Vec<String> {
+        let Diagnosis { failure, location, candidates, .. } = diagnosis;
+        match (location, candidates.len()) {
+            (Some(location), 1) => vec![self.describe(location) + " (the only place that fits the name)"],
+            (Some(location), _) => vec![self.describe(location)],
+            (None, 0) if failure.site.is_empty() && failure.launch.is_empty() => Vec::new(),
+            (None, 0) => vec!["not in this project; name its folder with --project".into()],
+            (None, all) => {
+                let places = candidates.iter().take(MOST_CANDIDATES).map(|location| self.describe(location));
+                let rest = (all > MOST_CANDIDATES).then(|| format!("and {} more", all - MOST_CANDIDATES));
+                [format!("one of the {all} places that fit the name:")].into_iter().chain(places).chain(rest).collect()
+            }
+        }
+    }
+
+    fn describe(&self, location: &Location) -> String {
         let place = Place::of(self.triage.sources, location.span);
         let mut text = if location.is_whole_file() { place.file } else { place.to_string() };
         text.extend(location.procedure.map(|name| format!(", in `{name}`")));
-        Some(text + if location.has_moved { " (the source has changed since that build)" } else { "" })
+        text + if location.has_moved { " (the source has changed since that build)" } else { "" }
     }
 
     fn ways(&mut self, trace: &Trace) -> io::Result<()> {

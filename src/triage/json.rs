@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::log::{Entry, Site};
+use super::locate::Location;
+use super::log::{Entry, Share, Site};
 use super::{Diagnosis, Triage, advice};
 use crate::diagnostic::Finding;
 use crate::report::{self, Place};
@@ -24,20 +25,25 @@ pub fn write(triage: Option<&Triage>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn failure(sources: &Sources, diagnosis: &Diagnosis) -> Value {
-    let Diagnosis { failure, location, causes, trace } = diagnosis;
-    let source = location.map(|location| {
+    let Diagnosis { failure, location, candidates, causes, trace } = diagnosis;
+    let source = |location: &Location| {
         let Place { file, line, column, .. } = Place::of(sources, location.span);
         let [line, column] = [line, column].map(|number| (!location.is_whole_file()).then_some(number));
         let procedure = location.procedure.map(|name| name.as_str());
         json!({"file": file, "line": line, "column": column, "procedure": procedure, "moved": location.has_moved})
-    });
+    };
     let table = failure.table.as_ref().map(|table| {
         let entry = |it: &Entry| json!({"name": it.name, "bytes": it.host.end - it.host.start, "line": it.line});
         let [overlapping, namesakes] =
             [&table.overlapping, &table.namesakes].map(|it| Vec::from_iter(it.iter().map(entry)));
-        json!({"entries": table.entries, "overlapping": overlapping, "namesakes": namesakes})
+        let share = |it: &Share| json!({"name": it.name, "bytes": it.bytes, "line": it.line, "mappings": it.mappings});
+        let [largest, repeated] = [&table.largest, &table.repeated].map(|it| Vec::from_iter(it.iter().map(share)));
+        json!({
+            "entries": table.entries, "bytes": table.bytes, "overlapping": overlapping, "namesakes": namesakes,
+            "largest": largest, "repeated": repeated,
+        })
     });
-    let Site { file, procedure, line } = if failure.site.is_empty() { &failure.outer_site } else { &failure.site };
+    let Site { file, procedure, line } = failure.place();
     let findings =
         |findings: &[Finding]| json!(Vec::from_iter(findings.iter().map(|it| report::json::entry(sources, it))));
     json!({
@@ -50,12 +56,14 @@ fn failure(sources: &Sources, diagnosis: &Diagnosis) -> Value {
             "site": {"file": file, "line": line, "procedure": procedure},
             "compiler_version": failure.compiler_version, "signal": failure.signal, "present_table": table,
         },
-        "source": source,
+        "source": location.as_ref().map(source),
+        "candidates": Vec::from_iter(candidates.iter().map(source)),
         "evidence": advice::evidence(failure),
         "meaning": advice::meaning(failure),
         "advice": advice::next_steps(failure),
         "findings": findings(&causes.matching),
         "possible_findings": findings(&causes.possible),
+        "untied_findings": causes.untied,
         "trace": trace.as_ref().map(|trace| report::trace::document(trace, sources)),
     })
 }

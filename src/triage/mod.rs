@@ -7,6 +7,7 @@ pub mod json;
 mod locate;
 pub mod log;
 mod names;
+mod search;
 mod stops;
 
 use rustc_hash::FxHashMap;
@@ -38,6 +39,8 @@ pub struct Triage<'a> {
 struct Diagnosis<'a> {
     failure: &'a Failure,
     location: Option<Location>,
+    /// For a failure with a name and no place, the places that fit. If there is only one, it is the location.
+    candidates: Vec<Location>,
     causes: Causes,
     /// For absent data that no finding explains, the ways on which it could be absent.
     trace: Option<Trace>,
@@ -46,15 +49,39 @@ struct Diagnosis<'a> {
 impl<'a> Triage<'a> {
     /// The log is evidence, so every rule runs, and no setting or comment silences a finding.
     pub fn new(log: &'a Log, log_name: &'a str, project: &'a Project) -> Self {
-        let configured = project.target();
-        let diagnoses = project.with_program(|program| {
+        let mut best: Vec<Option<Diagnosis>> = log.failures.iter().map(|_| None).collect();
+        let is_explained = |it: &Option<Diagnosis>| it.as_ref().is_some_and(|it| !it.causes.matching.is_empty());
+        // The log does not say which configuration was built.
+        project.find_in_programs(|program, configured| {
             let facts = ProgramFacts::new(program, configured);
             let mut checks = Checks { program, configured, by_compiler: FxHashMap::default() };
-            let mut diagnoses: Vec<_> = log.failures.iter().map(|it| diagnose(it, &facts, &mut checks)).collect();
-            let traced = diagnoses.iter_mut().filter_map(|it| Some((it.ways_to_be_absent(program, configured)?, it)));
-            traced.take(MOST_TRACES).for_each(|(trace, diagnosis)| diagnosis.trace = Some(trace));
-            diagnoses
+            let mut traces = 0;
+            for (failure, best) in log.failures.iter().zip(&mut best).filter(|(_, best)| !is_explained(best)) {
+                let mut diagnosis = diagnose(failure, &facts, &mut checks);
+                if best.as_ref().is_none_or(|best| diagnosis.merit() > best.merit()) {
+                    diagnosis.trace =
+                        (traces < MOST_TRACES).then(|| diagnosis.ways_to_be_absent(program, configured)).flatten();
+                    traces += usize::from(diagnosis.trace.is_some());
+                    *best = Some(diagnosis);
+                }
+            }
+            best.iter().all(is_explained).then_some(())
         });
+        let mut diagnoses: Vec<_> = best.into_iter().flatten().collect();
+        // A log that names code which only a guess makes live has shown that this code is built.
+        let is_lost = |it: &Diagnosis| it.location.is_some_and(|location| location.procedure.is_none());
+        if diagnoses.iter().any(is_lost) {
+            project.find_in_guesses(|program, configured| {
+                let facts = ProgramFacts::new(program, configured);
+                let mut checks = Checks { program, configured, by_compiler: FxHashMap::default() };
+                for lost in diagnoses.iter_mut().filter(|it| is_lost(it)) {
+                    if locate::locate(lost.failure, &facts).is_some_and(|location| location.procedure.is_some()) {
+                        *lost = diagnose(lost.failure, &facts, &mut checks);
+                    }
+                }
+                (!diagnoses.iter().any(is_lost)).then_some(())
+            });
+        }
         Self { log_name, sources: project.sources(), diagnoses, omitted: log.omitted }
     }
 
@@ -65,6 +92,13 @@ impl<'a> Triage<'a> {
 }
 
 impl Diagnosis<'_> {
+    /// Greater for the configuration that is likelier to be the one that was built.
+    fn merit(&self) -> [bool; 4] {
+        let is_at = |test: fn(Location) -> bool| self.location.is_some_and(test);
+        let is_exact = is_at(|it| it.construct.is_some() && !it.has_moved);
+        [!self.causes.matching.is_empty(), is_exact, !self.causes.is_empty(), is_at(|it| it.procedure.is_some())]
+    }
+
     /// The log rules out the ways on which the variable is present.
     fn ways_to_be_absent<'p>(&self, program: &'p Program<'p>, target: &Target) -> Option<Trace> {
         let is_open = self.failure.kind == Kind::NotPresent && self.causes.matching.is_empty();
@@ -92,8 +126,8 @@ struct Checks<'p> {
 impl Checks<'_> {
     fn findings(&mut self, kind: Kind, compiler: Option<Compiler>) -> &[Finding] {
         // Following device data takes the longest, and says nothing about these.
-        let wants_data =
-            !matches!(kind, Kind::CompilerCrash | Kind::MissingDeviceSymbol | Kind::FloatingPointException);
+        let wants_data = !kind.is_in_build()
+            && !matches!(kind, Kind::FloatingPointException | Kind::LaunchError | Kind::DriverError);
         let is_wanted = |rule: &&Rule| rule.is_on_by_default() && (wants_data || !matches!(rule.check, Check::Data(_)));
         self.by_compiler.entry((compiler.clone(), wants_data)).or_insert_with(|| {
             let target = Target { defective_compiler: compiler.clone(), compiler, ..self.configured.clone() };
@@ -104,20 +138,21 @@ impl Checks<'_> {
 }
 
 fn diagnose<'a>(failure: &'a Failure, facts: &ProgramFacts, checks: &mut Checks) -> Diagnosis<'a> {
-    let location = locate::locate(failure, facts);
+    let candidates = locate::candidates(failure, facts.program);
+    let location = if let [only] = candidates[..] { Some(only) } else { locate::locate(failure, facts) };
     let findings = checks.findings(failure.kind, compiler(failure, checks.configured));
     let mut causes = Causes::find(failure, location.as_ref(), findings, facts);
     if failure.kind == Kind::CompilerCrash && causes.matching.is_empty() {
         // What has crashed one compiler is worth a try with another.
         causes.suspect(Causes::find(failure, location.as_ref(), checks.findings(failure.kind, None), facts));
     }
-    Diagnosis { failure, location, causes, trace: None }
+    Diagnosis { failure, location, candidates, causes, trace: None }
 }
 
 /// The compiler that the log names, unless the settings say more about the same one.
 fn compiler(failure: &Failure, configured: &Target) -> Option<Compiler> {
     let names: &[_] = match failure.reporter {
-        Reporter::Nvhpc if failure.kind == Kind::CompilerCrash => &["nvfortran"],
+        Reporter::Nvhpc if matches!(failure.kind, Kind::CompilerCrash | Kind::CompileError) => &["nvfortran"],
         // Their runtimes use the same words.
         Reporter::Nvhpc => &["nvfortran", "pgi"],
         Reporter::Pgi => &["pgi"],

@@ -82,6 +82,12 @@ pub fn are_related(a: &str, b: &str) -> bool {
     a.split('%').zip(b.split('%')).all(|(a, b)| a == b)
 }
 
+/// Whether source text holds a name, which is in lower case.
+pub fn has_word(text: &[u8], name: &str) -> bool {
+    let mut words = text.split(|letter| !letter.is_ascii_alphanumeric() && *letter != b'_');
+    words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -239,9 +239,15 @@ impl Project {
     }
 
     /// Lends the program of each configuration that is no guess to `job`, until it has an answer.
-    pub fn find_in_programs<T: Send>(&self, job: impl Fn(&Program, &Target) -> Option<T> + Sync) -> Option<T> {
+    pub fn find_in_programs<T: Send>(&self, mut job: impl FnMut(&Program, &Target) -> Option<T> + Send) -> Option<T> {
         let mut known = self.variants.iter().filter(|variant| !variant.configuration.is_guess());
         in_pool(|| known.find_map(|variant| job(&Program::new(&self.sources, &variant.files), &variant.target)))
+    }
+
+    /// The same for each guess.
+    pub fn find_in_guesses<T: Send>(&self, mut job: impl FnMut(&Program, &Target) -> Option<T> + Send) -> Option<T> {
+        let mut guesses = self.variants.iter().filter(|variant| variant.configuration.is_guess());
+        in_pool(|| guesses.find_map(|variant| job(&Program::new(&self.sources, &variant.files), &variant.target)))
     }
 
     /// Runs the selected rules, then applies the severities, the per-file ignores and the `allow` comments.

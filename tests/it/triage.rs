@@ -307,7 +307,148 @@ fn the_size_in_a_libgomp_log_picks_among_the_findings() {
         failure(&[("a.f90", source)], &format!("libgomp: present clause: !acc_is_present (0x10, {bytes} (0x0))"))
     };
     assert_eq!(findings(&abort(80), "findings"), ["a.f90:7 not-present"]);
-    assert_eq!((findings(&abort(7), "findings").len(), findings(&abort(7), "possible_findings").len()), (0, 2));
+    assert_blames_nothing(&abort(7), 2);
+}
+
+#[track_caller]
+fn assert_blames_nothing(failure: &Value, untied: u32) {
+    let blamed = [&failure["findings"], &failure["possible_findings"], &failure["untied_findings"]];
+    assert_eq!(blamed, [&json!([]), &json!([]), &json!(untied)], "{failure:#}");
+}
+
+#[test]
+fn a_finding_with_no_tie_to_the_log_is_only_counted() {
+    let files = [("fill.f90", FILL), ("rod.f90", ROD), ("main.f90", MAIN)];
+    assert_blames_nothing(&failure(&files, "call to cuStreamSynchronize returned error 700: Illegal address"), 2);
+    let elsewhere = "call to cuStreamSynchronize returned error 700\n File: other.f90\n Function: other:1\n Line: 3";
+    let other = "subroutine other\n  real :: heat(9)\n  !$acc kernels\n  heat = 0\n  !$acc end kernels\nend\n";
+    let files = [&files[..], &[("other.f90", other)]].concat();
+    assert_blames_nothing(&failure(&files, elsewhere), 0);
+}
+
+#[test]
+fn a_trace_of_launches_leads_to_the_kernel_and_its_finding() {
+    let launch = |line| format!("launch CUDA kernel  file=/b/fill.f90 function=fill line={line} device=0 threadid=1\n");
+    let log = format!("{}{}call to cuStreamSynchronize returned error 700: Illegal address\n", launch(4), launch(10));
+    assert_eq!(findings(&failure(&[("fill.f90", FILL)], &log), "findings"), ["fill.f90:10 collapse-intrinsic-bound"]);
+}
+
+#[test]
+fn a_name_with_no_place_leads_to_the_clauses_that_can_fail_so() {
+    let log = "FATAL ERROR: data in PRESENT clause was not found on device 1: name=heat host:0x7000";
+    let copying = ROD.replace("present", "copy").replace("module rod", "module copying");
+    let one = failure(&[("rod.f90", ROD), ("copying.f90", &copying), ("main.f90", MAIN)], log);
+    assert_eq!(
+        (line(&one["source"]), findings(&one, "findings")),
+        ("rod.f90:6".into(), vec!["rod.f90:6 not-present".into()])
+    );
+    let two = failure(&[("a.f90", ROD), ("b.f90", &copying.replace("copy(heat, flux)", "default(present)"))], log);
+    assert_eq!(two["source"], Value::Null);
+    assert_eq!(Vec::from_iter(two["candidates"].as_array().unwrap().iter().map(line)), ["a.f90:6", "b.f90:8"]);
+}
+
+const LEAKS: &str = "\
+subroutine early
+  real :: pad(4000)
+  !$acc enter data create(pad)
+end
+subroutine grow(n)
+  real, allocatable :: work(:)
+  allocate(work(n))
+  !$acc enter data create(work)
+  deallocate(work)
+end
+subroutine late(n)
+  real :: board(n)
+  !$acc data create(board)
+  !$acc end data
+end
+program main
+  call early
+  call grow(9)
+  call late(9000)
+end
+";
+
+fn entry(host: u32, line: u32, name: &str) -> String {
+    format!("host:{host:#x} device:0x9000 size:4096 presentcount:0+1 line:{line} name:{name}\n")
+}
+
+#[test]
+fn an_overlap_leads_to_the_data_that_was_left_mapped() {
+    let abort =
+        "FATAL ERROR: variable in data clause is partially present on the device: name=board\n file:a.f90 late line:13";
+    let blamed = findings(&failure(&[("a.f90", LEAKS)], abort), "possible_findings");
+    assert_eq!(blamed, ["a.f90:3 unmatched-enter-data"]);
+    let dumped = |entry: String| format!("board lives at 0x5000 size 36000 partially present\n{entry}{abort}");
+    let by_table = failure(&[("a.f90", LEAKS)], &dumped(entry(0x6000, 8, "work(:)")));
+    assert_eq!(findings(&by_table, "findings"), ["a.f90:9 freed-while-mapped"]);
+    assert_blames_nothing(&failure(&[("a.f90", LEAKS)], &dumped(entry(0x6000, 70, "other"))), 0);
+}
+
+#[test]
+fn a_full_device_leads_to_the_leak_in_its_table() {
+    let full = |entries: String| {
+        let start = "Out of memory allocating 4096 bytes of device memory\nPresent table dump for device[1]: GPU 0";
+        failure(&[("a.f90", LEAKS)], &format!("{start}\n{entries}call to cuMemAlloc returned error 2: Out of memory\n"))
+    };
+    let leaked = full((1..4).map(|index| entry(index << 16, 8, "work(:)")).collect());
+    assert_eq!(findings(&leaked, "findings"), ["a.f90:9 freed-while-mapped"]);
+    assert!(leaked["evidence"].to_string().contains("takes 12.00 KiB in 3 mappings"), "{leaked:#}");
+    assert_blames_nothing(&full(entry(0x6000, 70, "other")), 2);
+}
+
+#[test]
+fn an_error_at_an_end_directive_leads_to_its_region() {
+    let log = "call to cuMemcpy2DAsync returned error 1: Invalid value\n File: main.f90\n Function: main:1\n Line: 7";
+    let source = &failure(&[("rod.f90", ROD), ("main.f90", MAIN)], log)["source"];
+    assert_eq!((line(source), &source["moved"]), ("main.f90:5".into(), &json!(false)));
+}
+
+#[test]
+fn a_device_address_in_mpi_leads_to_the_call_under_host_data() {
+    let source = "subroutine send(a)\n  real :: a(9)\n  call MPI_Send(a)\n  !$acc host_data use_device(a)\n  \
+                  call MPI_Recv(a)\n  call MPI_Send(a)\n  !$acc end host_data\nend\n";
+    let log = "[n1:7] Signal code: Invalid permissions (2)\n[n1:7] [ 4] libmpi.so(PMPI_Send+0x2a)[0x7f1]\n";
+    assert_eq!(line(&failure(&[("a.f90", source)], log)["source"]), "a.f90:6");
+}
+
+#[test]
+fn a_compile_error_leads_to_the_finding_at_its_line_or_about_its_name() {
+    let source = "subroutine s(a)\n  implicit none\n  real :: a(9)\n  !$acc update self(a) frobnicate\n  a = 1\n  a = 2\n  \
+                  a = 3\n  !$acc exit data delete(tilt)\nend\n";
+    let error = |text: &str| failure(&[("a.f90", source)], &format!("NVFORTRAN-S-{text}"));
+    assert_eq!(
+        findings(&error("0034-Syntax error at or near frobnicate (a.f90: 4)"), "findings"),
+        ["a.f90:4 invalid-clause"]
+    );
+    let undeclared = error("0038-Symbol, tilt, has not been explicitly declared (a.f90)");
+    assert_eq!(line(&undeclared["source"]), "a.f90:8");
+    assert_eq!(findings(&undeclared, "findings"), ["a.f90:8 undeclared-variable"]);
+    let moved = error("0034-Syntax error at or near frobnicate (a.f90: 40)\n 0 inform, 1 severes, 0 fatal for s");
+    assert!(findings(&moved, "possible_findings").contains(&"a.f90:4 invalid-clause".into()), "{moved:#}");
+    assert_blames_nothing(&error("0074-Illegal number or type of arguments to max (a.f90: 7)"), 0);
+}
+
+#[test]
+fn code_that_only_a_guess_makes_live_is_found() {
+    let source = format!("#ifdef SPARE\n{FILL}#else\nsubroutine other\n!$acc wait\nend\n#endif\n");
+    let log = "call to cuStreamSynchronize returned error 700\n File: a.F90\n Function: fill:2\n Line: 11";
+    assert_eq!(findings(&failure(&[("a.F90", &source)], log), "findings"), ["a.F90:11 collapse-intrinsic-bound"]);
+}
+
+#[test]
+fn the_cause_is_sought_in_each_configuration() {
+    let main = MAIN.replace(
+        "  !$acc data copyout(flux)",
+        "#ifdef LEAN\n!$acc data copy(flux)\n#else\n!$acc data copy(flux, heat)\n#endif",
+    );
+    let settings = "[[configurations]]\nname = 'full'\n[[configurations]]\nname = 'lean'\ndefines = ['LEAN']\n";
+    let files = [("rod.f90", ROD), ("main.F90", &*main), ("acclint.toml", settings)];
+    assert_eq!(
+        findings(&failure(&files, &absent("heat", "rod.f90 conduct line:6")), "findings"),
+        ["rod.f90:6 not-present"]
+    );
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::message::{Fields, Found, Message, pattern};
+use super::message::{Fields, Found, Message, clipped, pattern};
 use super::reader::Reader;
 use super::{Failure, Kind, Reporter, Site};
 
@@ -27,10 +28,21 @@ pub const MESSAGES: &[Message] = &[
             }
         },
     },
+    Message { needle: "NVFORTRAN-", pattern: SEVERE, read: |reader, found| severe(Reporter::Nvhpc, reader, found) },
+    Message { needle: "PGF90-", pattern: SEVERE, read: |reader, found| severe(Reporter::Pgi, reader, found) },
+    Message { needle: "PGFTN-", pattern: SEVERE, read: |reader, found| severe(Reporter::Pgi, reader, found) },
+    // The tally after each procedure is the only place that some errors get, and outlasts the line of the others.
     Message {
-        needle: "-Internal compiler error",
-        pattern: r"(?:(?<pgi>PG)|NV)F\w+-F-\d+-Internal compiler error(?:.*\((?<file>[^()]+): *(?<line>\d+)\))?",
-        read: |reader, found| _ = crash(nvidia(found), reader, found),
+        needle: " fatal for ",
+        pattern: r"\d+ severes, +\d+ fatal for (?<procedure>\w+)",
+        read: |reader, found| {
+            let tally_before = std::mem::replace(&mut reader.last_tally, found.lines.number);
+            for failure in reader.open(found).filter(|it| it.kind == Kind::CompileError && it.log_line > tally_before) {
+                if failure.site.file.is_some() {
+                    failure.site.procedure = found.text("procedure");
+                }
+            }
+        },
     },
     Message {
         needle: "Undefined reference to '",
@@ -40,11 +52,6 @@ pub const MESSAGES: &[Message] = &[
     Message {
         needle: "Unresolved extern function",
         pattern: r"ptxas (?:error|fatal) *: Unresolved extern function '(?<symbol>[^']+)'",
-        read: |reader, found| missing(Reporter::Nvhpc, reader, found),
-    },
-    Message {
-        needle: "acc routine information",
-        pattern: r"\w+-S-\d+-[\w ]+ procedure '(?<symbol>\w+)' which has no acc routine information(?: \((?<file>[^()]+): *(?<line>\d+)\))?",
         read: |reader, found| missing(Reporter::Nvhpc, reader, found),
     },
     // Cray, which counts signals in octal
@@ -60,6 +67,15 @@ pub const MESSAGES: &[Message] = &[
         needle: "ftn: INTERNAL ",
         pattern: r"ftn-\d+ \w*ftn: INTERNAL (?<procedure>\w+), File = (?<file>[^,]+), Line = (?<line>\d+)",
         read: |reader, found| _ = crash(Reporter::Cray, reader, found),
+    },
+    // Its text is on the next line.
+    Message {
+        needle: "ftn: ERROR ",
+        pattern: r"ftn-\d+ \w*ftn: ERROR (?<procedure>\w+), File = (?<file>[^,]+), Line = (?<line>\d+)",
+        read: |reader, found| {
+            let words = found.lines.following().next().map(clipped).unwrap_or_default();
+            error(Reporter::Cray, &words, found.site(), reader, found).message += &format!(": {words}");
+        },
     },
     // The host's linker calls itself `ld.lld`.
     Message {
@@ -88,21 +104,80 @@ pub const MESSAGES: &[Message] = &[
         pattern: r"(?:(?<file>FORTRAN_FILE):\d+:\d+: )?error: (?:function|variable) \W+(?<symbol>\w+)\W+ has been referenced in offloaded code",
         read: |reader, found| missing(Reporter::Gcc, reader, found),
     },
-    Message {
-        needle: "directive for use in a ",
-        pattern: r"[Ee]rror: \W+(?<symbol>\w+)\W+ requires a \W+declare\W+ directive for use in a ",
-        read: |reader, found| missing(Reporter::Gcc, reader, found),
-    },
+    Message { needle: "Error: ", pattern: r"(?:^|\s)(?:Fatal )?Error: (?<words>.+)", read: gfortran_error },
 ];
+
+const SEVERE: &str = r"\w+-[SF]-\d+-(?<words>.*?)(?: *\((?<file>[^()]+\.[[:alpha:]]\w*)(?:: *(?<line>\d+))?\)|\s*$)";
 
 /// An installation's folder is named for its version.
 static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r".*/(?<version>\d+(?:\.\d+)+)/"));
 /// A command that compiles a file, or the heading of one of GCC's messages.
 static COMPILED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:^|\s)(?<file>FORTRAN_FILE)(?::(?<line>\d+):|\.o\b|\s|$)"));
+static GFORTRAN_HEADING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|\s)(?<file>[^\s:]+\.\w+):(?<line>\d+):[\d-]+:\s*$"));
 
+/// The words in which a compiler says that device code needs a symbol.
+static HOST_ONLY: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    [
+        r"procedure '(?<name>\w+)' which has no acc routine",
+        r"must have acc routine information(?::| -) *(?<name>\w+)",
+        r"need to be in acc declare create\(\) - (?<name>\w+)",
+        r"routine without declare -- (?<name>\w+)",
+        r"^\W+(?<name>\w+)\W+ requires a \W+declare\W+ directive for use in a ",
+    ]
+    .map(pattern)
+});
+
+/// Where a compiler's error names its subject: NVHPC's two ways, then gfortran's and Cray's.
+static SUBJECT: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    [
+        r"^Symbol, (?<name>\w+),",
+        r" - (?<name>[[:alpha:]][\w%$]*)\s*$",
+        r"(?:Symbol|[Vv]ariable|[Aa]rray|object) \W+(?<name>[[:alpha:]][\w%]*)\W",
+        r#"(?:[Oo]bject|[Vv]ariable) "(?<name>[[:alpha:]]\w*)""#,
+    ]
+    .map(pattern)
+});
+
+/// The HPC SDK has kept PGI's names for its drivers, but not for their stages or its folders.
 fn nvidia(found: &Found) -> Reporter {
-    if found.text("pgi").is_some() { Reporter::Pgi } else { Reporter::Nvhpc }
+    let [path, stage] = ["path", "stage"].map(|name| found.text(name).unwrap_or_default());
+    let is_sdk = stage.starts_with("fort") || path.contains("hpc_sdk") || path.contains("nvhpc");
+    if found.text("pgi").is_some() && !is_sdk { Reporter::Pgi } else { Reporter::Nvhpc }
+}
+
+fn severe(reporter: Reporter, reader: &mut Reader, found: &Found) {
+    let (words, mut site) = (found.text("words").unwrap_or_default(), found.site());
+    if words.starts_with("Internal compiler error") {
+        crash(reporter, reader, found);
+        return;
+    }
+    // Line 1 stands for all the device code of a file.
+    site.line.take_if(|line| *line == 1 && words.starts_with("Compiler failed to translate"));
+    error(reporter, &words, site, reader, found).is_echo = words.starts_with("Accelerator region ignored");
+}
+
+/// Its place heads the lines of source that it quotes.
+fn gfortran_error(reader: &mut Reader, found: &Found) {
+    let quoted = found.lines.recent().iter().skip(1).take(8).take_while(|line| !line.contains_str("Error: "));
+    let site = quoted.filter_map(|line| GFORTRAN_HEADING.captures(line)).map(|heading| heading.site()).next();
+    let words = found.text("words").unwrap_or_default();
+    if site.is_some() || HOST_ONLY.iter().any(|it| it.is_match(words.as_bytes())) {
+        error(Reporter::Gcc, &words, site.unwrap_or_default(), reader, found);
+    }
+}
+
+fn error<'r>(reporter: Reporter, words: &str, site: Site, reader: &'r mut Reader, found: &Found) -> &'r mut Failure {
+    let name_by = |patterns: &[Regex]| patterns.iter().find_map(|it| it.captures(words.as_bytes())?.variable());
+    if let Some(symbol) = name_by(&*HOST_ONLY) {
+        let failure = reader.report(Kind::MissingDeviceSymbol, reporter, found);
+        (failure.name, failure.outer_site) = (Some(symbol), site);
+        return failure;
+    }
+    let failure = reader.report(Kind::CompileError, reporter, found);
+    (failure.name, failure.site) = (name_by(&*SUBJECT), site);
+    failure
 }
 
 fn crash<'r>(reporter: Reporter, reader: &'r mut Reader, found: &Found) -> &'r mut Failure {
@@ -110,7 +185,7 @@ fn crash<'r>(reporter: Reporter, reader: &'r mut Reader, found: &Found) -> &'r m
     (failure.site, failure.agent) = (found.site(), found.text("stage"));
     failure.compiler_version = found.text("path").and_then(|path| VERSION.captures(path.as_bytes())?.text("version"));
     if failure.site.is_empty() {
-        let last_compiled = found.recent.iter().skip(1).take(8).find_map(|line| COMPILED.captures(line));
+        let last_compiled = found.lines.recent().iter().skip(1).take(8).find_map(|line| COMPILED.captures(line));
         failure.outer_site = last_compiled.map(|fields| fields.site()).unwrap_or_default();
     }
     failure

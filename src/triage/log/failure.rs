@@ -9,8 +9,17 @@ pub enum Kind {
     NotPresent,
     PartiallyPresent,
     InvalidAccess,
+    IllegalInstruction,
     DeviceStop,
+    OutOfMemory,
+    LaunchError,
+    TransferError,
+    /// Any other call of the GPU's driver has failed.
+    DriverError,
+    /// Host code, most often MPI, has touched what may be an address on the device.
+    DeviceAddress,
     FloatingPointException,
+    CompileError,
     CompilerCrash,
     MissingDeviceSymbol,
 }
@@ -51,7 +60,9 @@ pub struct Failure {
     pub site: Site,
     /// Another way to the source: the host's frame at a kernel's launch, or the file on a compiler's command line.
     pub outer_site: Site,
-    /// The clause that needed the data, or the compiler's stage that died.
+    /// The last kernel that a trace shows being launched.
+    pub launch: Site,
+    /// The clause that needed the data, the call that failed, or the compiler's stage that died.
     pub agent: Option<String>,
     pub compiler_version: Option<String>,
     pub signal: Option<u32>,
@@ -59,6 +70,9 @@ pub struct Failure {
     pub sizes: BTreeSet<u64>,
     pub device: Option<u32>,
     pub table: Option<Table>,
+    /// The device's, in bytes.
+    pub total_memory: Option<u64>,
+    pub free_memory: Option<u64>,
     /// For an invalid access, what was tried, and where the address lies.
     pub access: Option<String>,
     pub address: Option<u64>,
@@ -67,7 +81,7 @@ pub struct Failure {
     pub is_in_transfer: bool,
     /// What the program wrote just before a STOP.
     pub printed: Vec<String>,
-    /// Only the driver's word that a kernel has failed, which also follows any better report of that.
+    /// It also goes with any better report of the failure, as does the driver's word that a kernel has failed.
     pub is_echo: bool,
 }
 
@@ -83,12 +97,15 @@ impl Failure {
             name: None,
             site: Site::default(),
             outer_site: Site::default(),
+            launch: Site::default(),
             agent: None,
             compiler_version: None,
             signal: None,
             sizes: BTreeSet::new(),
             device: None,
             table: None,
+            total_memory: None,
+            free_memory: None,
             access: None,
             address: None,
             neighbour: None,
@@ -96,6 +113,16 @@ impl Failure {
             printed: Vec::new(),
             is_echo: false,
         }
+    }
+
+    /// The places that the log gives, the nearest to the cause first.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        [&self.launch, &self.site, &self.outer_site].into_iter().filter(|site| !site.is_empty())
+    }
+
+    /// The first of them, which is empty if there is none.
+    pub fn place(&self) -> &Site {
+        self.sites().next().unwrap_or(&self.site)
     }
 }
 
@@ -105,11 +132,26 @@ impl Kind {
             Self::NotPresent => "not-present",
             Self::PartiallyPresent => "partially-present",
             Self::InvalidAccess => "invalid-access",
+            Self::IllegalInstruction => "illegal-instruction",
             Self::DeviceStop => "device-stop",
+            Self::OutOfMemory => "out-of-memory",
+            Self::LaunchError => "launch-error",
+            Self::TransferError => "transfer-error",
+            Self::DriverError => "driver-error",
+            Self::DeviceAddress => "device-address",
             Self::FloatingPointException => "floating-point-exception",
+            Self::CompileError => "compile-error",
             Self::CompilerCrash => "compiler-crash",
             Self::MissingDeviceSymbol => "missing-device-symbol",
         }
+    }
+
+    pub fn is_in_kernel(self) -> bool {
+        matches!(self, Self::InvalidAccess | Self::IllegalInstruction | Self::DeviceStop)
+    }
+
+    pub fn is_in_build(self) -> bool {
+        matches!(self, Self::CompileError | Self::CompilerCrash | Self::MissingDeviceSymbol)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The lines of a log, one at a time, with a short memory of those before.
+//! The lines of a log, one at a time, with a short memory of those before and a view of the next few.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead};
@@ -12,64 +12,76 @@ pub const LONGEST_LINE: usize = 64 << 10;
 /// The room that a cut leaves on each side of a message's needle.
 const LONGEST_MESSAGE: usize = 4 << 10;
 const REMEMBERED: usize = 48;
+const FORESEEN: usize = 4;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-pub struct Lines<R> {
-    input: R,
+#[derive(Default)]
+pub struct Lines {
     /// The current line first.
     recent: VecDeque<Vec<u8>>,
+    /// The lines after it, with their numbers.
+    ahead: VecDeque<(u64, Vec<u8>)>,
     /// What is left of a line that was cut.
     rest: Vec<u8>,
     /// The current line's, from 1.
     pub number: u64,
     line_ends: u64,
+    has_ended: bool,
 }
 
-impl<R: BufRead> Lines<R> {
-    pub fn new(input: R) -> Self {
-        Self { input, recent: VecDeque::new(), rest: Vec::new(), number: 0, line_ends: 0 }
+impl Lines {
+    /// Moves to the next line that is not empty. A carriage return ends one too, as progress bars use it.
+    pub fn advance(&mut self, input: &mut impl BufRead) -> io::Result<bool> {
+        while !self.has_ended && self.ahead.len() <= FORESEEN {
+            self.fetch(input)?;
+        }
+        let Some((number, line)) = self.ahead.pop_front() else { return Ok(false) };
+        self.number = number;
+        self.recent.push_front(line);
+        Ok(true)
     }
 
-    /// Moves to the next line that is not empty. A carriage return ends one too, as progress bars use it.
-    pub fn advance(&mut self) -> io::Result<bool> {
+    fn fetch(&mut self, input: &mut impl BufRead) -> io::Result<()> {
         let mut line = if self.recent.len() > REMEMBERED { self.recent.pop_back() } else { None }.unwrap_or_default();
         line.clear();
         line.append(&mut self.rest);
-        loop {
-            self.number = self.line_ends + 1;
-            let buffer = self.input.fill_buf()?;
+        let number = loop {
+            let number = self.line_ends + 1;
+            let buffer = input.fill_buf()?;
             let buffer = &buffer[..buffer.len().min(LONGEST_LINE - line.len())];
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             line.extend_from_slice(&buffer[..end.unwrap_or(buffer.len())]);
             self.line_ends += u64::from(end.is_some_and(|end| buffer[end] == b'\n'));
             let used = end.map_or(buffer.len(), |end| end + 1);
-            self.input.consume(used);
+            input.consume(used);
             if line.len() == LONGEST_LINE {
                 self.rest.extend(line.drain(cut(&line)..));
-                break;
+                break number;
             } else if used == 0 || (end.is_some() && !line.is_empty()) {
-                break;
+                break number;
             }
-        }
-        if self.recent.is_empty() {
+        };
+        if self.recent.is_empty() && self.ahead.is_empty() {
             refuse_other_formats(&line)?;
         }
-        let has_line = !line.is_empty();
+        self.has_ended = line.is_empty();
         if line.starts_with(BYTE_ORDER_MARK) {
             line.drain(..BYTE_ORDER_MARK.len());
         }
         if line.contains(&0x1b) {
             line = anstream::adapter::strip_str(&line.to_str_lossy()).to_string().into_bytes();
         }
-        self.recent.push_front(line);
-        Ok(has_line)
+        self.ahead.extend((!self.has_ended).then_some((number, line)));
+        Ok(())
     }
-}
 
-impl<R> Lines<R> {
     /// The current line, then those before it.
     pub fn recent(&self) -> &VecDeque<Vec<u8>> {
         &self.recent
+    }
+
+    pub fn following(&self) -> impl Iterator<Item = &[u8]> {
+        self.ahead.iter().map(|(_, line)| &line[..])
     }
 }
 

@@ -1,13 +1,13 @@
 //! How a message is found in a line, and what its fields say.
 
-use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
+use super::lines::Lines;
 use super::reader::Reader;
-use super::{Site, build, run};
+use super::{Site, build, driver, host, run};
 
 const LONGEST_FIELD: usize = 400;
 
@@ -27,21 +27,33 @@ pub struct Found<'a> {
     pub fields: Captures<'a>,
     /// From where the message begins.
     pub text: &'a [u8],
-    pub line: u64,
     pub rank: Option<u32>,
-    /// Its line, then those before.
-    pub recent: &'a VecDeque<Vec<u8>>,
+    /// The current one is where it begins.
+    pub lines: &'a Lines,
 }
 
 pub static MESSAGES: LazyLock<Vec<(&Message, Regex)>> = LazyLock::new(|| {
-    run::MESSAGES.iter().chain(build::MESSAGES).map(|message| (message, pattern(message.pattern))).collect()
+    let all = [run::MESSAGES, driver::MESSAGES, host::MESSAGES, build::MESSAGES].into_iter().flatten();
+    all.map(|message| (message, pattern(message.pattern))).collect()
 });
 
 pub static NEEDLES: LazyLock<Regex> = LazyLock::new(|| {
     let mut needles: Vec<_> = MESSAGES.iter().map(|(message, _)| regex::escape(message.needle)).collect();
+    needles.sort();
     needles.dedup();
     pattern(&needles.join("|"))
 });
+
+/// The labels of Open MPI's `--tag-output`, MPICH's `-prepend-rank`, and `srun --label` or PALS.
+static LABEL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r",(\d+)\]<std(?:out|err)>:|^(?:\S+ )?\[(\d+)\] |^(?:\S+ )? *(\d+):(?:\s|$)"));
+
+/// The rank that wrote a line, and where its label ends.
+pub fn label(line: &[u8]) -> Option<(u32, usize)> {
+    let label = LABEL.captures(line)?;
+    let rank = str::from_utf8(label.iter().skip(1).flatten().next()?.as_bytes()).ok()?.parse().ok()?;
+    Some((rank, label.get_match().end()))
+}
 
 /// A pattern of bytes, so that it also matches Latin-1.
 pub fn pattern(text: &str) -> Regex {
@@ -76,6 +88,11 @@ pub trait Fields {
 
     fn address(&self, name: &str) -> Option<u64> {
         u64::from_str_radix(self.text(name)?.trim_start_matches("0x"), 16).ok()
+    }
+
+    /// The bytes from the address `start` to the address `end`.
+    fn extent(&self) -> Option<u64> {
+        self.address("end")?.checked_sub(self.address("start")?)
     }
 
     fn variable(&self) -> Option<String> {

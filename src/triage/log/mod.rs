@@ -3,8 +3,10 @@
 //! Memory is bounded whatever the input: every list here has a limit. Nothing in this folder uses the rest of acclint.
 
 mod build;
+mod driver;
 mod failure;
 mod fold;
+mod host;
 mod lines;
 mod message;
 mod reader;
@@ -12,11 +14,13 @@ mod run;
 mod table;
 #[cfg(test)]
 mod tests;
+mod wrap;
 
 use std::io::{self, BufRead};
 
 pub use failure::{Failure, Kind, Reporter, Site};
-pub use table::{Entry, Table};
+pub use message::variable;
+pub use table::{Entry, Share, Table};
 
 use self::lines::Lines;
 use self::reader::Reader;
@@ -31,9 +35,9 @@ pub struct Log {
 
 impl Log {
     /// The result does not depend on how `input` divides the bytes.
-    pub fn read(input: impl BufRead) -> io::Result<Self> {
-        let (mut lines, mut reader) = (Lines::new(input), Reader::default());
-        while lines.advance()? {
+    pub fn read(mut input: impl BufRead) -> io::Result<Self> {
+        let (mut lines, mut reader) = (Lines::default(), Reader::default());
+        while lines.advance(&mut input)? {
             reader.read(&lines);
         }
         Ok(reader.finish())

@@ -1,11 +1,6 @@
-//! The messages of a failed run.
+//! What the runtimes say about data and `stop` statements, and what a sanitizer says about a kernel.
 
-use std::sync::LazyLock;
-
-use bstr::ByteSlice;
-use regex::bytes::Regex;
-
-use super::message::{Fields, Found, Message, clipped, pattern};
+use super::message::{Fields, Found, Message, clipped};
 use super::reader::Reader;
 use super::table::Request;
 use super::{Entry, Failure, Kind, Reporter};
@@ -26,7 +21,7 @@ pub const MESSAGES: &[Message] = &[
     },
     Message {
         needle: "file:",
-        pattern: r"file:(?<file>\S.*?) (?<procedure>[\w$]+) line:(?<line>\d+)",
+        pattern: r"file: ?(?<file>\S.*?) (?<procedure>[\w$]+) line:(?<line>\d+)",
         read: nvhpc_place,
     },
     Message {
@@ -52,26 +47,6 @@ pub const MESSAGES: &[Message] = &[
         pattern: r"host:(?<host>0x[0-9a-f]+) device:\S+ size:(?<bytes>\d+) presentcount:\S+ line:(?<line>-?\d+) name:(?<name>\S*)",
         read: table_entry,
     },
-    Message {
-        needle: "returned error 7",
-        pattern: r"call to cu\w+ returned error 7(?:(?<assertion>10)|00|1[4-9])\b",
-        read: |reader, found| _ = kernel_failed(Reporter::Nvhpc, reader, found),
-    },
-    Message {
-        needle: "File: ",
-        pattern: r"File: (?<file>\S+\.\w+)\s*$",
-        read: |reader, found| fill_echo(reader, found, |failure| &mut failure.site.file, found.text("file")),
-    },
-    Message {
-        needle: "Function: ",
-        pattern: r"Function: (?<procedure>\w+):\d+",
-        read: |reader, found| fill_echo(reader, found, |failure| &mut failure.site.procedure, found.text("procedure")),
-    },
-    Message {
-        needle: "Line: ",
-        pattern: r"Line: (?<line>\d+)\s*$",
-        read: |reader, found| fill_echo(reader, found, |failure| &mut failure.site.line, found.number("line")),
-    },
     // A STOP on the host prints the same words, but no block.
     Message {
         needle: "FORTRAN STOP",
@@ -79,15 +54,6 @@ pub const MESSAGES: &[Message] = &[
         read: |reader, found| _ = stop(reader, found),
     },
     Message { needle: "FORTRAN_STOP_STATEMENT", pattern: r"Assertion \S*FORTRAN_STOP_STATEMENT", read: stop_assertion },
-    Message { needle: "Floating point exception", pattern: r"Floating point exception\b", read: arithmetic_signal },
-    Message {
-        needle: "__pgi_uacc_",
-        pattern: r"__pgi_uacc_\w*(?:data(?:up|down|on|off)|upload|download|move_buffer)",
-        read: |reader, found| {
-            let signals = reader.open(found).filter(|failure| failure.kind == Kind::FloatingPointException);
-            signals.for_each(|failure| failure.is_in_transfer = true);
-        },
-    },
     // compute-sanitizer and cuda-memcheck
     Message {
         needle: SANITIZER,
@@ -139,7 +105,7 @@ pub const MESSAGES: &[Message] = &[
     // GCC
     Message {
         needle: "libgomp: ",
-        pattern: r"libgomp: present clause: (?:!acc_is_present|not present on the device) \(\S+ (?:size: )?(?<bytes>\d+)",
+        pattern: r"libgomp: present clause: (?:!acc_is_present|not present on the device)(?: \((?:addr: )?\S+ (?:size: )?(?<bytes>\d+) \(0x)?",
         read: |reader, found| libgomp_absent(reader, found).agent = Some("present".into()),
     },
     Message {
@@ -149,18 +115,13 @@ pub const MESSAGES: &[Message] = &[
     },
     Message {
         needle: "libgomp: ",
-        pattern: r"libgomp: (?:\[\S+?,\+?(?<bytes>\d+)\] (?:is )?not mapped|[\w ]+ (?:not mapped for|wasn't mapped))",
+        pattern: r"libgomp: (?:\[\S+?,\+?(?<bytes>\d+)\] (?:is )?not mapped|[\w ]+ (?:not mapped|wasn't mapped|is not a mapped block))",
         read: |reader, found| _ = libgomp_absent(reader, found),
     },
     Message {
         needle: "libgomp: ",
         pattern: r"libgomp: (?:Trying to (?:map into device|update) \[(?<start>\w+)\.\.(?<end>\w+)\)|\S+ outside mapped block)",
         read: |reader, found| range_error(Kind::PartiallyPresent, Reporter::Gcc, reader, found),
-    },
-    Message {
-        needle: "libgomp: ",
-        pattern: r"libgomp: .*(?:illegal memory access|misaligned address|(?<assertion>perhaps abort was called|Kernel Aborted))",
-        read: |reader, found| _ = kernel_failed(Reporter::Gcc, reader, found),
     },
     // Cray
     Message {
@@ -181,16 +142,6 @@ pub const MESSAGES: &[Message] = &[
         needle: "CRAY_ACC_ERROR",
         pattern: r"CRAY_ACC_ERROR - Host region \((?<start>\w+) to (?<end>\w+)\) overlaps present region(?:.* for '(?<name>[^']*)')?(?: from (?<file>.+):(?<line>\d+))?",
         read: |reader, found| range_error(Kind::PartiallyPresent, Reporter::Cray, reader, found),
-    },
-    Message {
-        needle: "CRAY_ACC_ERROR",
-        pattern: r"CRAY_ACC_ERROR - .*(?:IllegalAddress|ILLEGAL_ADDRESS|LaunchFailure|LAUNCH_FAILED)(?:.* from (?<file>.+):(?<line>\d+))?",
-        read: |reader, found| kernel_failed(Reporter::Cray, reader, found).site = found.site(),
-    },
-    Message {
-        needle: "Memory access fault by GPU",
-        pattern: r"Memory access fault by GPU",
-        read: |reader, found| _ = kernel_failed(Reporter::System, reader, found),
     },
 ];
 
@@ -227,26 +178,12 @@ fn table_entry(reader: &mut Reader, found: &Found) {
     }
 }
 
-fn kernel_failed<'r>(reporter: Reporter, reader: &'r mut Reader, found: &Found) -> &'r mut Failure {
-    let kind = if found.text("assertion").is_some() { Kind::DeviceStop } else { Kind::InvalidAccess };
-    let failure = reader.report(kind, reporter, found);
-    failure.is_echo = true;
-    failure
-}
-
-/// NVHPC gives the place of a driver's error on three lines of their own.
-fn fill_echo<T>(reader: &mut Reader, found: &Found, field: fn(&mut Failure) -> &mut Option<T>, value: Option<T>) {
-    let echoes = reader.open(found).filter(|failure| failure.is_echo && failure.reporter == Reporter::Nvhpc);
-    if let Some(empty) = echoes.map(field).find(|field| field.is_none()) {
-        *empty = value;
-    }
-}
-
 fn stop<'r>(reader: &'r mut Reader, found: &Found) -> &'r mut Failure {
     // Threads that stop together have printed the same lines.
     let is_first = !reader.open(found).any(|failure| failure.kind == Kind::DeviceStop);
     let failure = reader.report(Kind::DeviceStop, Reporter::Nvhpc, found);
-    failure.printed = found.recent.iter().take(if is_first { usize::MAX } else { 2 }).map(|it| clipped(it)).collect();
+    failure.printed =
+        found.lines.recent().iter().take(if is_first { usize::MAX } else { 2 }).map(|it| clipped(it)).collect();
     failure
 }
 
@@ -254,33 +191,6 @@ fn stop<'r>(reader: &'r mut Reader, found: &Found) -> &'r mut Failure {
 fn stop_assertion(reader: &mut Reader, found: &Found) {
     if !reader.open(found).any(|failure| failure.message.starts_with("FORTRAN STOP")) {
         stop(reader, found);
-    }
-}
-
-/// What `NVCOMPILER_ACC_NOTIFY=2` prints before each transfer.
-static TRANSFER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"load CUDA data +file=(?<file>.+) function=(?<procedure>\w+) line=(?<line>\d+).*?(?: variable=(?<name>\S+))? bytes=(?<bytes>\d+)",
-    )
-});
-
-/// An announcement that traps are on, or a fault in real arithmetic, which a transfer does none of.
-static OTHER_EXCEPTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)^floating point exception\W*(?:trap|handl|check|(?:en|dis)abled|o(?:n|ff)\s*$|floating.point|invalid)",
-    )
-});
-
-fn arithmetic_signal(reader: &mut Reader, found: &Found) {
-    if OTHER_EXCEPTION.is_match(found.text) {
-        return;
-    }
-    let failure = reader.report(Kind::FloatingPointException, Reporter::System, found);
-    failure.is_in_transfer = found.text.contains_str("transfer");
-    // MPI writes a line or two of its own first.
-    if let Some(transfer) = found.recent.iter().take(3).find_map(|line| TRANSFER.captures(line)) {
-        (failure.is_in_transfer, failure.site, failure.name) = (true, transfer.site(), transfer.variable());
-        failure.sizes.extend(transfer.number::<u64>("bytes"));
     }
 }
 
@@ -300,5 +210,5 @@ fn libgomp_absent<'r>(reader: &'r mut Reader, found: &Found) -> &'r mut Failure 
 fn range_error(kind: Kind, reporter: Reporter, reader: &mut Reader, found: &Found) {
     let failure = reader.report(kind, reporter, found);
     (failure.name, failure.site) = (found.variable(), found.site());
-    failure.sizes.extend(found.address("end").zip(found.address("start")).and_then(|(end, at)| end.checked_sub(at)));
+    failure.sizes.extend(found.extent());
 }

@@ -18,6 +18,15 @@ pub struct Entry {
     pub device: Option<u32>,
 }
 
+/// The entries of one name from one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Share {
+    pub name: String,
+    pub line: Option<u32>,
+    pub mappings: u64,
+    pub bytes: u64,
+}
+
 /// What a dump says about the data that was looked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
@@ -28,6 +37,11 @@ pub struct Table {
     pub overlapping: Vec<Entry>,
     /// Other entries of the same name.
     pub namesakes: Vec<Entry>,
+    /// What all the entries take.
+    pub bytes: u64,
+    pub largest: Vec<Share>,
+    /// The largest of the shares that have several entries.
+    pub repeated: Vec<Share>,
 }
 
 impl Table {
@@ -48,6 +62,8 @@ struct Dump {
     /// Several, if the ranks do not label their lines.
     requests: VecDeque<Request>,
     has_begun: bool,
+    /// How many devices or ranks have begun to list their entries.
+    headings: u64,
     device: Option<u32>,
     entries: Vec<Entry>,
 }
@@ -77,6 +93,7 @@ impl Dumps {
     pub fn begin(&mut self, rank: Option<u32>, device: Option<u32>) {
         if let Some(dump) = self.of(rank) {
             (dump.has_begun, dump.device) = (true, device);
+            dump.headings += 1;
         }
     }
 
@@ -101,15 +118,30 @@ impl Dumps {
 
         let entries = std::mem::take(&mut dump.entries);
         self.entries -= entries.len();
-        let table = std::mem::take(&mut dump.has_begun).then(|| summarize(entries, name, &wanted));
+        let listings = std::mem::take(&mut dump.headings).max(1);
+        let table = std::mem::take(&mut dump.has_begun).then(|| summarize(entries, listings, name, &wanted));
         (bytes, table)
     }
 }
 
-fn summarize(mut entries: Vec<Entry>, name: Option<&str>, wanted: &Range<u64>) -> Table {
+/// For one of the listings, the largest first. The entries are in the order of their names and lines.
+fn shares(entries: &[Entry], listings: u64) -> Vec<Share> {
+    let share = |alike: &[Entry]| {
+        let bytes = alike.iter().map(|entry| entry.host.end - entry.host.start).fold(0, u64::saturating_add);
+        let listings = listings.min(alike.len() as u64);
+        let mappings = alike.len() as u64 / listings;
+        Share { name: alike[0].name.clone(), line: alike[0].line, mappings, bytes: bytes / listings }
+    };
+    let mut shares: Vec<_> = entries.chunk_by(|a, b| (&a.name, a.line) == (&b.name, b.line)).map(share).collect();
+    shares.sort_by_key(|share| std::cmp::Reverse(share.bytes));
+    shares
+}
+
+fn summarize(mut entries: Vec<Entry>, listings: u64, name: Option<&str>, wanted: &Range<u64>) -> Table {
     let overlaps = |entry: &Entry| entry.host.start < wanted.end && wanted.start < entry.host.end;
     // Each device and each rank lists the same entries again.
     entries.sort_by_cached_key(|entry| (entry.name.clone(), entry.line, !overlaps(entry)));
+    let shares = shares(&entries, listings);
     entries.dedup_by(|a, b| (&a.name, a.line) == (&b.name, b.line));
     let is_namesake = |entry: &&Entry| !overlaps(entry) && super::message::variable(&entry.name).as_deref() == name;
     Table {
@@ -117,5 +149,8 @@ fn summarize(mut entries: Vec<Entry>, name: Option<&str>, wanted: &Range<u64>) -
         mapped: entries.iter().filter(|entry| entry.line.is_some()).count(),
         overlapping: entries.iter().filter(|entry| overlaps(entry)).take(MOST_SHOWN).cloned().collect(),
         namesakes: entries.iter().filter(is_namesake).filter(|_| name.is_some()).take(MOST_SHOWN).cloned().collect(),
+        bytes: shares.iter().map(|share| share.bytes).fold(0, u64::saturating_add),
+        largest: shares.iter().take(MOST_SHOWN).cloned().collect(),
+        repeated: shares.iter().filter(|share| share.mappings > 1).take(MOST_SHOWN).cloned().collect(),
     }
 }
