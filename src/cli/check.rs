@@ -247,7 +247,7 @@ impl Arguments {
             _ => fixed.save(sources)?,
         }
         let has_color = self.output_file.is_none() && !self.prints_source() && output::has_color();
-        let report = Report { sources, findings, summary, has_color };
+        let report = Report { project, sources, findings, summary, errors, has_color };
         self.print(|out| match self.statistics {
             true => report::statistics::write(&report, self.output_format, out),
             false => report.write(self.output_format, out),

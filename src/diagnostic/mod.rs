@@ -38,6 +38,9 @@ pub enum Lane {
     Device,
     Upload,
     Download,
+    /// A copy that is asked for, and not made.
+    SkippedUpload,
+    SkippedDownload,
 }
 
 /// One place on the way to a finding.

@@ -24,7 +24,7 @@ use serde::Serialize;
 
 use crate::diagnostic::Finding;
 use crate::source::{Sources, Span};
-use crate::workspace::{Summary, code_at};
+use crate::workspace::{Project, Summary, code_at};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -43,14 +43,17 @@ pub enum Format {
     Gitlab,
     /// JUnit XML, one test case a finding
     Junit,
-    /// One page to browse offline, with each path in the source and the coverage by folder
+    /// One page to browse offline, with each path in the source and the coverage by file
     Html,
 }
 
 pub struct Report<'a> {
+    pub project: &'a Project,
     pub sources: &'a Sources,
     pub findings: &'a [Finding],
     pub summary: &'a Summary,
+    /// What the run could not do.
+    pub errors: &'a [String],
     /// Whether the formats for a terminal use colour.
     pub has_color: bool,
 }

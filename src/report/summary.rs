@@ -24,7 +24,7 @@ pub fn place((path, line): &(PathBuf, u32)) -> String {
     if *line == 0 { disk::name(path) } else { format!("{}:{line}", disk::name(path)) }
 }
 
-fn some_of(items: impl IntoIterator<Item = String>) -> String {
+pub(super) fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let items: Vec<_> = items.into_iter().collect();
     match items.split_at_checked(MOST_NAMED) {
         Some((named, rest @ [_, _, ..])) => format!("{} and {} more", named.join(", "), rest.len()),

@@ -97,8 +97,9 @@ struct Sieve<'a, 'p> {
     facts: &'a ProgramFacts<'p>,
 }
 
+type Predicate<'t> = &'t dyn Fn(&Finding) -> bool;
 /// A way to choose findings, and whether what it chooses matches the log or is only possible.
-type Test<'t> = (Fit, &'t [&'t str], &'t dyn Fn(&Finding) -> bool);
+type Test<'t> = (Fit, &'t [&'t str], Predicate<'t>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fit {
@@ -341,7 +342,7 @@ impl<'p> Sieve<'_, 'p> {
             // No statement is on the log's line, so the source may have changed.
             _ => name.is_none() && it.severity == Severity::Error && location.unit.contains(it.span),
         };
-        let tests: [(Fit, &dyn Fn(&Finding) -> bool); 3] = [
+        let tests: [(Fit, Predicate); 3] = [
             (Fit::Matching, &|it| is_named(it) == Some(true) && location.unit.contains(it.span)),
             (Fit::Matching, &|it| is_on_line(it) && is_named(it).is_none() && it.severity == Severity::Error),
             (Fit::Possible, &|it| is_near(it) && it.severity > Severity::Note),

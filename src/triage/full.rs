@@ -126,8 +126,9 @@ impl Writer<'_> {
             return Ok(());
         }
         self.heading(if findings.len() == 1 { one } else { several })?;
-        let (sources, has_color) = (self.triage.sources, self.has_color);
-        Report { sources, findings, summary: &Summary::default(), has_color }.write(Format::Full, self.out)
+        let (Triage { project, sources, .. }, has_color) = (self.triage, self.has_color);
+        Report { project, sources, findings, summary: &Summary::default(), errors: &[], has_color }
+            .write(Format::Full, self.out)
     }
 }
 

@@ -31,6 +31,7 @@ const MOST_TRACES: usize = 4;
 pub struct Triage<'a> {
     /// The log as the user is shown it.
     log_name: &'a str,
+    project: &'a Project,
     sources: &'a Sources,
     diagnoses: Vec<Diagnosis<'a>>,
     omitted: u64,
@@ -82,7 +83,7 @@ impl<'a> Triage<'a> {
                 (!diagnoses.iter().any(is_lost)).then_some(())
             });
         }
-        Self { log_name, sources: project.sources(), diagnoses, omitted: log.omitted }
+        Self { log_name, project, sources: project.sources(), diagnoses, omitted: log.omitted }
     }
 
     /// How many failures a finding explains.

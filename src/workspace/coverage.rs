@@ -43,8 +43,10 @@ impl std::ops::AddAssign for DirectiveLines {
 }
 
 /// What became of a line; the last that holds for it in any configuration counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// Inactive, since the build takes another version of its file.
+    Unbuilt,
     Inactive,
     Guessed,
     Analyzed,
@@ -92,6 +94,8 @@ fn is_openmp_kernel(directive: &[u8]) -> bool {
 pub struct Coverage {
     pub directive_lines: DirectiveLines,
     pub directive_lines_by_file: Vec<(FileId, DirectiveLines)>,
+    /// The lines that were not analyzed, or only under a guess, in order.
+    pub gaps: Vec<((FileId, u32), Fate)>,
     /// The analyzed lines that only a guess makes live.
     pub guessed_lines: u32,
     /// The `!$omp target` regions, which no rule looks into.
@@ -107,7 +111,7 @@ impl Coverage {
                 variant.files.iter().flat_map(|file| file.includes.iter().chain([&file.id])).collect();
             for parsed in variant.parsed.iter().flatten().filter(|parsed| seen.insert(Arc::as_ptr(parsed))) {
                 let fate_here = |fate| match fate {
-                    _ if !in_program.contains(&parsed.file.id) => Fate::Inactive,
+                    _ if !in_program.contains(&parsed.file.id) => Fate::Unbuilt,
                     Fate::Analyzed if is_guess => Fate::Guessed,
                     Fate::Unparsed if is_guess => Fate::Inactive,
                     fate => fate,
@@ -119,14 +123,15 @@ impl Coverage {
         lines.sort();
         let mut coverage = Self { openmp_kernels: FxHashSet::<&Span>::len(&kernels), ..Self::default() };
         let mut by_file = BTreeMap::<FileId, DirectiveLines>::new();
-        for &((file, _), fate) in lines.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last) {
+        for &((file, line), fate) in lines.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last) {
             let counts = by_file.entry(file).or_default();
             *match fate {
-                Fate::Inactive => &mut counts.inactive,
+                Fate::Unbuilt | Fate::Inactive => &mut counts.inactive,
                 Fate::Guessed | Fate::Analyzed => &mut counts.analyzed,
                 Fate::Unparsed => &mut counts.unparsed,
             } += 1;
             coverage.guessed_lines += u32::from(fate == Fate::Guessed);
+            coverage.gaps.extend((fate != Fate::Analyzed).then_some(((file, line), fate)));
         }
         by_file.values().for_each(|&counts| coverage.directive_lines += counts);
         Self { directive_lines_by_file: by_file.into_iter().collect(), ..coverage }

@@ -56,6 +56,12 @@ impl Revision {
         Ok(revision)
     }
 
+    /// The short name of the commit that is checked out, if `inside` is in a repository that has one.
+    pub fn checked_out(inside: &Path) -> Option<String> {
+        let repository = Self { root: git_root(inside)?.to_owned(), ..Self::default() };
+        repository.answer(&["rev-parse", "-q", "--verify", "--short", "HEAD"]).ok()?
+    }
+
     fn starting_point(&mut self, name: &str) -> Result<String, String> {
         let unknown = |name: &str| format!("`{name}` is not a revision in this repository; is the clone shallow?");
         let Some((left, right)) = name.split_once("...") else {

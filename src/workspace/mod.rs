@@ -29,7 +29,7 @@ mod versions;
 pub use baseline::{Baseline, code_at};
 pub use builds::Configuration;
 pub use config::Config;
-pub use coverage::DirectiveLines;
+pub use coverage::{DirectiveLines, Fate};
 pub use history::Revision;
 pub use known::Known;
 pub use pool::{in_own_pool, in_pool};

@@ -224,7 +224,7 @@ impl Project {
     }
 
     /// In every configuration, so that a file may come several times.
-    fn parsed_files(&self) -> impl Iterator<Item = &Arc<File>> + Clone {
+    pub fn parsed_files(&self) -> impl Iterator<Item = &Arc<File>> + Clone {
         self.variants.iter().flat_map(Variant::parsed_files)
     }
 

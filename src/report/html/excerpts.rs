@@ -55,7 +55,7 @@ impl<'a> Excerpts<'a> {
 }
 
 /// One character for each of the line's, so that columns still fit it.
-fn shown(line: &[u8]) -> String {
+pub fn shown(line: &[u8]) -> String {
     let mut characters = line.chars().map(|it| if it != '\t' && is_unprintable(it) { '\u{fffd}' } else { it });
     let mut text: String = characters.by_ref().take(LONGEST_LINE).collect();
     text.extend(characters.next().map(|_| '…'));

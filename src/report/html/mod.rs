@@ -1,143 +1,115 @@
 //! One page that works offline. The findings travel as JSON, and the page's script shows them as text.
 
+mod coverage;
 mod excerpts;
+mod findings;
+mod lanes;
+mod patch;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use serde::Serialize;
 
+use self::coverage::Coverage;
 use self::excerpts::{Excerpts, File};
-use super::{Report, printable, rule_summary};
-use crate::diagnostic::{Finding, Lane};
-use crate::source::Span;
-use crate::workspace::DirectiveLines;
+use self::findings::Entry;
+use super::summary::{count, some_of};
+use super::{Report, printable};
+use crate::rules::{self, Rule};
+use crate::workspace::{Revision, disk};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
-const SCRIPTS: [&str; 4] = [
+const SCRIPTS: [&str; 9] = [
     include_str!("script/dom.js"),
+    include_str!("script/rows.js"),
+    include_str!("script/address.js"),
     include_str!("script/source.js"),
     include_str!("script/life.js"),
+    include_str!("script/filters.js"),
+    include_str!("script/detail.js"),
+    include_str!("script/coverage.js"),
     include_str!("script/page.js"),
 ];
 
 /// `script/report.d.ts` describes these types to the script.
 #[derive(Serialize)]
 struct Data<'a> {
+    project: String,
+    revision: Option<String>,
+    version: &'a str,
+    errors: Vec<String>,
+    omissions: Vec<String>,
     summary: Vec<String>,
-    rules: BTreeMap<&'a str, String>,
     files: Vec<File>,
     findings: Vec<Entry<'a>>,
-    folders: Vec<Folder>,
-}
-
-#[derive(Serialize)]
-struct Entry<'a> {
-    rule: &'a str,
-    severity: &'a str,
-    message: String,
-    symbol: Option<&'a str>,
-    help: Option<String>,
-    fix: Option<String>,
-    /// In the order in which they happen, with the finding's own place at `primary`.
-    steps: Vec<Step>,
-    primary: usize,
-}
-
-#[derive(Serialize)]
-struct Step {
-    file: usize,
-    /// A line and a column, for the start and for the end.
-    range: [u32; 4],
-    message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lane: Option<&'static str>,
-}
-
-#[derive(Serialize)]
-struct Folder {
-    name: String,
-    files: usize,
-    analyzed: u32,
-    inactive: u32,
-    unparsed: u32,
+    coverage: Coverage,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let home = &report.project.settings().home;
+    let as_text = |lines: &[String]| lines.iter().map(|line| printable(line).into()).collect();
     let mut excerpts = Excerpts::new(report.sources);
-    let findings = report.findings.iter().map(|finding| entry(finding, &mut excerpts)).collect();
-    let used: BTreeSet<_> = report.findings.iter().map(|finding| finding.rule).collect();
-    let rules =
-        crate::rules::all().chain(report.summary.query_rules.iter().copied()).filter(|rule| used.contains(rule.name));
     let data = Data {
-        summary: super::summary::lines(report),
-        rules: rules.map(|rule| (rule.name, rule_summary(rule))).collect(),
+        project: printable(&home.file_name().unwrap_or(home.as_os_str()).to_string_lossy()).into(),
+        revision: Revision::checked_out(home),
+        version: env!("CARGO_PKG_VERSION"),
+        errors: as_text(report.errors),
+        omissions: as_text(&omissions(report)),
+        summary: as_text(&super::summary::lines(report)),
+        findings: findings::entries(report, &mut excerpts),
         files: excerpts.into_files(),
-        findings,
-        folders: folders(report),
+        coverage: Coverage::of(report),
     };
     // Only `<` can end a script element or open a comment in one, and in JSON it occurs only inside strings.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
-    // The data goes in last, so that nothing in it is taken for a placeholder.
-    let page = PAGE.replace("/* STYLE */", STYLE).replace("/* SCRIPT */", &SCRIPTS.concat());
-    out.write_all(page.replacen("\"DATA\"", &data, 1).as_bytes())
+    let used: BTreeSet<_> = report.findings.iter().map(|finding| finding.rule).collect();
+    let rules = report.project.settings().known_rules();
+    let pages: String = rules.filter(|rule| used.contains(rule.name)).map(rule_page).collect();
+    // The page is cut first, so that no user's text is taken for a placeholder.
+    let (head, tail) = PAGE.split_once("\"DATA\"").expect("the page has a place for its data");
+    let tail = tail.replace("/* SCRIPT */", &SCRIPTS.concat()).replace("<!-- RULES -->", &pages);
+    write!(out, "{}{data}{tail}", head.replace("/* STYLE */", STYLE))
 }
 
-fn entry<'a>(finding: &'a Finding, excerpts: &mut Excerpts) -> Entry<'a> {
-    let mut step = |span: Span, message: &str, lane: Option<Lane>| {
-        let (file, range) = excerpts.add(span);
-        Step { file, range, message: printable(message).into(), lane: lane.map(lane_name) }
-    };
-    let mut steps: Vec<_> = finding.steps.iter().map(|it| step(it.span, &it.message, it.lane)).collect();
-    let primary = steps_before(finding);
-    steps.insert(primary, step(finding.span, finding.label.as_ref().unwrap_or(&finding.message), finding.lane));
-    Entry {
-        rule: finding.rule,
-        severity: finding.severity.name(),
-        message: printable(&finding.message).into(),
-        symbol: finding.symbol.as_deref(),
-        help: finding.help.as_deref().map(|help| printable(help).into()),
-        fix: finding.fix.as_ref().map(|fix| {
-            format!("{} (--fix{})", printable(&fix.message), if fix.is_safe { "" } else { " --unsafe-fixes" })
-        }),
-        steps,
-        primary,
+/// Why the list is shorter than the project's, for a reader who has not seen the command.
+fn omissions(Report { project, summary, .. }: &Report) -> Vec<String> {
+    let (settings, mut lines) = (project.settings(), Vec::new());
+    if project.files_asked_about().len() < project.files_read().len() {
+        let paths = some_of(settings.paths.iter().map(|path| disk::name(path)));
+        lines.push(format!("{} outside `{paths}`", count(summary.findings_elsewhere, "finding")));
     }
-}
-
-/// Most findings stand where their trace ends. Some stand at the cause, and their last step is the harm that it does.
-fn steps_before(finding: &Finding) -> usize {
-    // A data finding's steps that have no lane are about other variables, and come last.
-    let own = finding.steps.iter().take_while(|step| step.lane.is_some() == finding.lane.is_some()).count();
-    finding.steps_before.unwrap_or(own)
-}
-
-fn lane_name(lane: Lane) -> &'static str {
-    match lane {
-        Lane::Host => "host",
-        Lane::Device => "device",
-        Lane::Upload => "upload",
-        Lane::Download => "download",
+    if summary.known_findings > 0 {
+        let old = count(summary.known_findings, "old finding");
+        lines.push(format!("{old} that a baseline or an earlier revision has"));
     }
+    if summary.possible_findings > 0 {
+        lines.push(format!("{}, which `--show-possible` lists", count(summary.possible_findings, "possible finding")));
+    }
+    let is_off = |rule: &&Rule| rule.is_on_by_default() && settings.rules.iter().all(|it| it.name != rule.name);
+    let off: Vec<_> = rules::all().filter(is_off).map(|rule| format!("`{}`", rule.name)).collect();
+    if !off.is_empty() {
+        lines.push(format!("{} switched off: {}", count(off.len(), "rule"), some_of(off)));
+    }
+    lines
 }
 
-/// The folders that hold directives, each with only its own files.
-fn folders(report: &Report) -> Vec<Folder> {
-    let mut folders = BTreeMap::<String, (usize, DirectiveLines)>::new();
-    for &(file, lines) in report.summary.coverage.directive_lines_by_file.iter().filter(|(_, lines)| lines.total() > 0)
-    {
-        let name = report.sources.name(file);
-        let (files, sum) = folders.entry(printable(name.rsplit_once('/').map_or(".", |it| it.0)).into()).or_default();
-        *files += 1;
-        *sum += lines;
-    }
-    let folder = |(name, (files, DirectiveLines { analyzed, inactive, unparsed }))| Folder {
-        name,
-        files,
-        analyzed,
-        inactive,
-        unparsed,
-    };
-    folders.into_iter().map(folder).collect()
+/// A rule's page as a template, without its title, and without links or images, which would lead out of the file.
+fn rule_page(rule: &Rule) -> String {
+    let body = rule.page.split_once('\n').map_or("", |(_, body)| body);
+    let events = Parser::new_ext(body, Options::ENABLE_TABLES).filter_map(|event| match event {
+        Event::Start(Tag::Link { .. } | Tag::Image { .. }) | Event::End(TagEnd::Link | TagEnd::Image) => None,
+        // A query rule's page is the user's text.
+        Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+        Event::Start(Tag::Heading { id, classes, attrs, .. }) => {
+            Some(Event::Start(Tag::Heading { level: HeadingLevel::H4, id, classes, attrs }))
+        }
+        Event::End(TagEnd::Heading(_)) => Some(Event::End(TagEnd::Heading(HeadingLevel::H4))),
+        event => Some(event),
+    });
+    let mut page = format!("<template id=\"rule-{}\">", rule.name);
+    pulldown_cmark::html::push_html(&mut page, events);
+    page + "</template>\n"
 }

@@ -12,9 +12,9 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
     };
     let name = skipped.named.unwrap_or(fault.location);
     let (lane, reader, writer, update) = if is_on_device {
-        (Lane::Upload, Lane::Device, Lane::Host, "device")
+        (Lane::SkippedUpload, Lane::Device, Lane::Host, "device")
     } else {
-        (Lane::Download, Lane::Host, Lane::Device, "self")
+        (Lane::SkippedDownload, Lane::Host, Lane::Device, "self")
     };
     Story::at(
         findings,

@@ -1,5 +1,5 @@
 // Builds elements. Every string becomes a text node or an attribute's value, never markup.
-/* exported byId, html, svg, prose, counted */
+/* exported byId, html, svg, prose, counted, action, reveal */
 
 /**
  * @template {Element} T
@@ -59,4 +59,27 @@ function prose(text) {
  */
 function counted(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/**
+ * A button that looks like a link.
+ * @param {string} text
+ * @param {(button: HTMLButtonElement) => void} act
+ */
+function action(text, act) {
+  const button = html("button", { class: "action" }, text);
+  button.addEventListener("click", () => act(button));
+  return button;
+}
+
+/**
+ * Scrolls a box sideways, and none around it, until an element in it is in view.
+ * @param {Element} frame
+ * @param {Element} element
+ * @param {number} [covered] How many pixels at the left something else lies over.
+ */
+function reveal(frame, element, covered = 0) {
+  const [outer, inner] = [frame.getBoundingClientRect(), element.getBoundingClientRect()];
+  const [offset, room] = [inner.left - outer.left - covered, frame.clientWidth - covered - inner.width];
+  if (offset < 0 || offset > room) frame.scrollLeft += offset - Math.max(room, 0) / 2;
 }

@@ -4,13 +4,12 @@
 
 const LANE_HEIGHT = 86;
 const LANE_GAP = 4;
-const LANE_LABEL_WIDTH = 64;
 const LEAST_EVENT_WIDTH = 84;
 const CAPTION_LINES = 3;
 const LINE_HEIGHT = 13;
 const LETTER_WIDTH = 6.2;
 /** What the events have between them at least; in a narrower window the picture scrolls. */
-const LEAST_WIDTH = 640;
+const LEAST_WIDTH = 520;
 /** The events lie along the lanes' inner edges, and their captions along the outer. */
 const EVENT_Y = { host: LANE_HEIGHT - 22, device: LANE_HEIGHT + LANE_GAP + 22 };
 const CAPTION_Y = { host: 13, device: LANE_HEIGHT + LANE_GAP + 47 };
@@ -20,7 +19,12 @@ const CAPTION_Y = { host: 13, device: LANE_HEIGHT + LANE_GAP + 47 };
  * @param {Step} step
  */
 function sideOf(step) {
-  return step.lane === "device" || step.lane === "upload" ? "device" : "host";
+  return step.lane === "device" || step.lane?.endsWith("upload") ? "device" : "host";
+}
+
+/** @param {Step} step */
+function isTransfer(step) {
+  return step.lane !== "host" && step.lane !== "device";
 }
 
 /**
@@ -39,13 +43,17 @@ function captionLines(message, width) {
 }
 
 /**
- * An arrow from the other lane to a transfer's event.
- * @param {"host" | "device"} side
+ * An arrow from the other lane to a transfer's event, crossed out if nothing is copied.
+ * @param {Step} step
  */
-function transferArrow(side) {
+function transferArrow(step) {
+  const side = sideOf(step);
   const sign = side === "device" ? 1 : -1;
   const [from, tip] = [EVENT_Y[side === "device" ? "host" : "device"], EVENT_Y[side] - sign * 15];
-  return svg("path", { class: "transfer", d: `M0 ${from}V${tip}m-5 ${-6 * sign}l5 ${6 * sign}l5 ${-6 * sign}` });
+  const arrow = `M0 ${from}V${tip}m-5 ${-6 * sign}l5 ${6 * sign}l5 ${-6 * sign}`;
+  const cross = `M-7 ${from + 4 * sign}l14 ${14 * sign}m-14 0l14 ${-14 * sign}`;
+  const isSkipped = step.lane?.startsWith("skipped");
+  return svg("path", isSkipped ? { class: "transfer skipped", d: arrow + cross } : { class: "transfer", d: arrow });
 }
 
 /**
@@ -55,13 +63,11 @@ function transferArrow(side) {
 function lifePicture(finding, choose) {
   const steps = finding.steps.filter((step) => step.lane);
   const across = (/** @type {number} */ index) => `${(100 * (index + 0.5)) / steps.length}%`;
-  const lanes = /** @type {const} */ (["host", "device"]).map((side, index) => {
-    const band = svg("rect", { y: index * (LANE_HEIGHT + LANE_GAP), width: "100%", height: LANE_HEIGHT, rx: 8 });
-    return svg("g", { class: `lane ${side}` }, band, svg("text", { x: 12, y: EVENT_Y[side] }, side));
-  });
+  const lanes = ["host", "device"].map((side) =>
+    html("div", { class: `lane ${side}`, style: `height: ${LANE_HEIGHT}px`, "aria-hidden": "true" }, side),
+  );
   const links = steps.slice(1).map((step, index) => {
-    const isTransfer = step.lane === "upload" || step.lane === "download";
-    const arrival = EVENT_Y[isTransfer === (sideOf(step) === "host") ? "device" : "host"];
+    const arrival = EVENT_Y[isTransfer(step) === (sideOf(step) === "host") ? "device" : "host"];
     const [x1, x2] = [across(index), across(index + 1)];
     return svg("line", { class: "link", x1, y1: EVENT_Y[sideOf(steps[index])], x2, y2: arrival });
   });
@@ -73,7 +79,7 @@ function lifePicture(finding, choose) {
       "g",
       { class: `event ${side}${index === finding.primary ? " primary" : ""}` },
       svg("title", {}, step.message),
-      ...(step.lane === "upload" || step.lane === "download" ? [transferArrow(side)] : []),
+      ...(isTransfer(step) ? [transferArrow(step)] : []),
       svg("circle", { class: "halo", cy: EVENT_Y[side], r: 17 }),
       svg("circle", { class: "dot", cy: EVENT_Y[side], r: 11 }),
       svg("text", { class: "number", y: EVENT_Y[side] }, String(index + 1)),
@@ -83,12 +89,8 @@ function lifePicture(finding, choose) {
     return svg("svg", { x: across(index), overflow: "visible" }, event);
   });
   const label = `Steps by lane: ${steps.map((step, index) => `${index + 1} ${step.lane}`).join(", ")}`;
-  const picture = svg(
-    "svg",
-    { role: "img", "aria-label": label, height: 2 * LANE_HEIGHT + LANE_GAP },
-    ...lanes,
-    svg("svg", { x: LANE_LABEL_WIDTH, width: "90%", overflow: "visible" }, ...links, ...events),
-  );
-  picture.style.minWidth = `${Math.max(LEAST_WIDTH, LEAST_EVENT_WIDTH * steps.length) / 0.9}px`;
-  return html("div", { class: "life" }, picture);
+  const picture = svg("svg", { role: "img", "aria-label": label, height: 2 * LANE_HEIGHT + LANE_GAP }, ...links, ...events);
+  picture.style.minWidth = `${Math.max(LEAST_WIDTH, LEAST_EVENT_WIDTH * steps.length)}px`;
+  // The lanes and their labels stay, and only the events scroll.
+  return html("div", { class: "life", style: `row-gap: ${LANE_GAP}px` }, ...lanes, html("div", { class: "events", tabindex: -1 }, picture));
 }

@@ -1,6 +1,6 @@
 // The source around a step, highlighted.
-/* global html */
-/* exported sourceView */
+/* global html, reveal */
+/* exported showSource */
 
 const CONTEXT_LINES = 6;
 const KEYWORDS = `allocatable allocate associate block call case character class close common complex concurrent
@@ -61,10 +61,11 @@ function sourceLine(text, line, [firstLine, column, lastLine, endColumn]) {
 }
 
 /**
+ * @param {HTMLElement} figure
  * @param {SourceFile} file
  * @param {Step["range"]} range
  */
-function sourceView(file, range) {
+function showSource(figure, file, range) {
   const [firstLine, column, lastLine] = range;
   const code = html("pre", { tabindex: 0 });
   for (let line = Math.max(1, firstLine - CONTEXT_LINES); line <= lastLine + CONTEXT_LINES; line++) {
@@ -72,6 +73,8 @@ function sourceView(file, range) {
     if (text === undefined) break;
     code.append(sourceLine(text, line, range));
   }
-  const caption = html("figcaption", { class: "place" }, `${file.name}:${firstLine}:${column}`);
-  return html("figure", { class: "source" }, caption, code);
+  figure.replaceChildren(html("figcaption", { class: "place" }, `${file.name}:${firstLine}:${column}`), code);
+  const [line, mark] = [code.querySelector(".marked"), code.querySelector("mark")];
+  if (line instanceof HTMLElement) code.scrollTop = line.offsetTop - (code.clientHeight - line.offsetHeight) / 2;
+  if (line && mark) reveal(code, mark, parseFloat(getComputedStyle(line, "::before").width));
 }
