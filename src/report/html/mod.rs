@@ -79,7 +79,8 @@ fn omissions(Report { project, summary, .. }: &Report) -> Vec<String> {
     let (settings, mut lines) = (project.settings(), Vec::new());
     if project.files_asked_about().len() < project.files_read().len() {
         let paths = some_of(settings.paths.iter().map(|path| disk::name(path)));
-        lines.push(format!("{} outside `{paths}`", count(summary.findings_elsewhere, "finding")));
+        let bound = if summary.verdicts.is_partial { "at least " } else { "" };
+        lines.push(format!("{bound}{} outside `{paths}`", count(summary.findings_elsewhere, "finding")));
     }
     if summary.known_findings > 0 {
         let old = count(summary.known_findings, "old finding");
