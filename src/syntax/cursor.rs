@@ -191,6 +191,11 @@ impl<'a> Cursor<'a> {
             })
     }
 
+    /// Whether the cursor is at the `%` of `%val(a)` or its kin.
+    pub fn is_at_passing_mark(&self) -> bool {
+        self.is_at(b'%') && matches!(self.skipping(1).word(), "val" | "ref" | "loc" | "descr") && self.is_ahead(2, b'(')
+    }
+
     /// The span of the next token.
     pub fn span(&self) -> Span {
         let token = self.token(0);

@@ -56,7 +56,7 @@ fn action(mut cursor: Cursor) -> Option<StmtKind> {
         "cycle" => Some(StmtKind::Cycle(cursor.name())).filter(|_| cursor.is_at_end()),
         "allocate" | "deallocate" | "nullify" => Some(allocation(keyword, objects(cursor)?)),
         word if is_input_output(word) => transfer(cursor, keyword),
-        word => Some(jump(word.strip_prefix("goto")?.parse().ok()?)),
+        word => cursor.finish(jump(word.strip_prefix("goto")?.parse().ok()?)),
     }
 }
 

@@ -125,8 +125,9 @@ impl Cursor<'_> {
             let value = self.subscript()?;
             return Some(Expr::new(ExprKind::Keyword(keyword, Box::new(value)), self.span_from(first)));
         }
-        // `%val(x)` and its kin.
-        self.eat(b'%');
+        if self.is_at_passing_mark() {
+            self.advance();
+        }
         self.subscript()
     }
 

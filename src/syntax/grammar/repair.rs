@@ -125,8 +125,10 @@ impl Repair<'_> {
     fn next(&mut self) {
         let starts_item = matches!(self.last(0), OPEN | COMMA);
         match (self.cursor.peek(), self.cursor.token(1).kind) {
-            // `%val(a)`
-            (TokenKind::Symbol(b'%'), _) if starts_item => _ = self.cursor.advance(),
+            _ if starts_item && self.cursor.is_at_passing_mark() => {
+                self.cursor.advance();
+                self.keep();
+            }
             // An alternate return, `*10`.
             (STAR, TokenKind::Integer(_)) if starts_item => {
                 self.tokens.push(Token { end: self.cursor.token(1).end, ..self.cursor.token(0) });
@@ -264,7 +266,11 @@ fn skip_prefix(cursor: &mut Cursor) {
 
 fn is_procedure(mut cursor: Cursor) -> bool {
     while !starts_signature(cursor) {
-        if matches!(cursor.word(), "" | "call" | "end") {
+        // A macro may well be called `DEVICE`, and no statement that starts so is like a header.
+        let word = cursor.word();
+        let is_other_keyword =
+            is_keyword(word) && !PREFIXES.contains(&word) && !matches!(word, "device" | "global" | "host" | "static");
+        if word.is_empty() || is_other_keyword {
             return false;
         }
         skip_prefix(&mut cursor);

@@ -142,6 +142,17 @@ fn a_header_keeps_its_meaning_among_macros_and_extensions() {
 }
 
 #[test]
+fn a_keyword_is_no_macro_before_a_header() {
+    assert_eq!(differential::read_by_both("data a function b")[1], None);
+    assert!(differential::read_by_both("device function b()")[1].is_some());
+}
+
+#[test]
+fn a_stray_percent_sign_is_read_by_neither_parser() {
+    assert_eq!(differential::read_by_both("allocate(%t :: a)"), [None, None]);
+}
+
+#[test]
 fn blanks_in_a_number_mean_nothing_in_fixed_form() {
     let sources = Sources::new(vec![SourceFile::in_memory("a.f".into(), "      parameter (n = 5 000 010)\n".into())]);
     let file = super::parse(FileId(0), &preprocess(&sources, FileId(0), &Options::default()).unwrap(), &[]).unwrap();
