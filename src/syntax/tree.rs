@@ -38,7 +38,7 @@ thread_local! {
 pub struct Grammar {
     pub language: Language,
     /// Its captures are the roots of a [`Tree`], which then keeps punctuation too.
-    /// Fortran has none, since any query takes 30 ms to compile against so large a grammar.
+    /// Fortran has none, since any query takes 20 ms to compile against so large a grammar.
     parts: Option<Query>,
     kinds: Vec<String>,
     /// The grammar's fields, and then the names of the captures.
