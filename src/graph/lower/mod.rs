@@ -12,6 +12,7 @@ mod library;
 mod places;
 mod pointers;
 mod regions;
+mod returns;
 mod statements;
 mod values;
 

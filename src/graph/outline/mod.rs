@@ -1,17 +1,19 @@
 //! One pass over one unit: what it calls, and what it says of each declaration.
 
+mod calls;
+mod switches;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::naming::Naming;
 use crate::domain::{DeclarationKey, Path, fingerprint};
 use crate::ir::{
-    Assignment, Branch, Directive, DirectiveKind, Expr, ExprKind, Name, Pass, Reference, Stmt, StmtKind, Variables,
-    walk,
+    Assignment, Directive, DirectiveKind, Expr, ExprKind, Name, Pass, Reference, Stmt, StmtKind, Variables, walk,
 };
 use crate::models::{Model, Models};
 use crate::offload::{Form, Offload, Queue};
-use crate::semantics::{CallSite, Callee, Class, Entity, Procedure, Scope, TypeRef, UnitId, Var};
+use crate::semantics::{CallSite, Callee, Class, Procedure, Scope, TypeRef, UnitId, Var};
 
 /// What a call reaches.
 #[derive(Clone)]
@@ -90,9 +92,6 @@ pub struct Outline<'p> {
     pub initials: Vec<(DeclarationKey, i64)>,
     pub procedure_values: Vec<(DeclarationKey, Source)>,
 }
-
-/// The intrinsics whose second argument gets a text from the user.
-const ENVIRONMENT: [&str; 4] = ["get_command_argument", "getarg", "get_environment_variable", "getenv"];
 
 pub fn address<T>(of: &T) -> usize {
     std::ptr::from_ref(of).addr()
@@ -300,30 +299,6 @@ impl<'p> Outliner<'_, 'p> {
         });
     }
 
-    fn condition(&mut self, condition: &Expr) {
-        condition.walk(&mut |expr| {
-            let Some((leaf, key)) = self.leaf(expr) else { return };
-            self.outline.tested.push(key);
-            if leaf.shape.is_some() && expr.as_reference().is_some_and(|reference| reference.last().arguments.is_some())
-            {
-                self.outline.tested_arrays.push(key);
-            }
-        });
-    }
-
-    fn procedure_value(&mut self, holder: DeclarationKey, value: &Expr) {
-        let Some(reference) = value.without_keyword().as_reference().filter(|it| it.name != "null") else { return };
-        let variable =
-            self.leaf(value).filter(|(it, _)| it.is(crate::ir::Attributes::DUMMY | crate::ir::Attributes::POINTER));
-        let source = match (variable, self.scope.callee(reference)) {
-            (Some((_, key)), _) => Source::Variable(key),
-            (_, Callee::Procedures(found)) if !found[0].scope.is_interface() => Source::Procedure(found[0].scope.id),
-            _ => Source::Outside,
-        };
-        self.outline.tested.push(holder);
-        self.outline.procedure_values.push((holder, source));
-    }
-
     fn assignment(&mut self, Assignment { target, value }: &Assignment) {
         // Most assignments are to elements of arrays, which hold no switch.
         let is_bare = target.as_reference().is_some_and(|reference| reference.last().arguments.is_none());
@@ -345,56 +320,8 @@ impl<'p> Outliner<'_, 'p> {
         self.outline.copies.extend(self.key(value).map(|source| (source, key)));
     }
 
-    /// The variable behind `trim(name)` and its like.
-    fn text_source(&self, text: &Expr) -> Option<DeclarationKey> {
-        self.key(text).or_else(|| self.text_source(text.as_reference()?.arguments().next()?))
-    }
-
-    /// Notes a branch that ends by leaving the procedure or the program.
-    fn exit(&mut self, branch: &Branch) {
-        let Some(last) = branch.body.last().filter(|it| matches!(it.kind, StmtKind::Return | StmtKind::Stop)) else {
-            return;
-        };
-        let (mut involved, mut prints) = (Vec::new(), false);
-        branch.condition.iter().for_each(|test| {
-            test.walk(&mut |expr| {
-                involved
-                    .extend(self.leaf(expr).filter(|(it, _)| !it.is(crate::ir::Attributes::PARAMETER)).map(|it| it.1))
-            })
-        });
-        if matches!(last.kind, StmtKind::Stop) {
-            return self.outline.error_flags.extend(involved);
-        }
-        walk(&branch.body, &mut |stmt| match &stmt.kind {
-            StmtKind::Io(io) => prints |= io.keyword == "write" || io.keyword == "print",
-            StmtKind::Assign(assignment) => involved.extend(self.key(&assignment.target)),
-            _ => {}
-        });
-        self.outline.returns_early = true;
-        self.outline.silent_returns.extend((!prints).then_some(involved));
-    }
-
     fn statement(&mut self, stmt: &'p Stmt) {
-        if let StmtKind::If(choice) = &stmt.kind {
-            choice.branches.iter().for_each(|branch| self.exit(branch));
-        } else if let StmtKind::Select(select) = &stmt.kind {
-            // A name that the user gives is often turned into a number.
-            let is_text = self.scope.type_of(&select.selector).class == Class::Character;
-            let name = Some(&select.selector).filter(|_| is_text).and_then(|it| self.text_source(it));
-            for set in select.cases.iter().flat_map(|case| &case.body) {
-                if let StmtKind::Assign(assignment) = &set.kind {
-                    self.outline.copies.extend(name.zip(self.key(&assignment.target)));
-                }
-            }
-        } else if let StmtKind::Call(call) = &stmt.kind
-            && let Some(call) = call.callee.as_reference().filter(|it| ENVIRONMENT.contains(&it.name.as_str()))
-        {
-            self.outline.inputs.extend(call.arguments().nth(1).and_then(|value| self.key(value)));
-        } else if let StmtKind::Do(repeated) = &stmt.kind
-            && !repeated.counters().is_empty()
-        {
-            stmt.for_each_expr(|bound| self.outline.sizes.extend(self.key(bound)));
-        }
+        self.switches(stmt);
         match &stmt.kind {
             StmtKind::Assign(assignment) => self.assignment(assignment),
             StmtKind::PointerAssign(assignment) => {
@@ -441,108 +368,6 @@ impl<'p> Outliner<'_, 'p> {
                 self.outline.calls.insert(key, reached);
             }
         });
-    }
-
-    fn resolve(&self, site: &CallSite<'p>) -> Option<Reached<'p>> {
-        let Context { models, entries, naming, .. } = self.context;
-        let described = |name: Name| models.get(name.as_str()).or_else(|| Models::built_in().get(name.as_str()));
-        let unseen = |name: Name, interface| match (entries.get(&name), described(name)) {
-            (Some(&(scope, entry)), _) => Reached::Entry(scope, entry),
-            (_, Some(model)) => Reached::Model(model),
-            _ => Reached::Outside(interface),
-        };
-        Some(match &site.callee {
-            Callee::Intrinsic(name) => Reached::Model(Models::built_in().exactly(name.as_str())?),
-            Callee::Outside(name) => unseen(*name, None),
-            Callee::Procedures(found) if found.iter().all(|it| it.scope.is_interface()) => {
-                let name = site.reference.last().name;
-                unseen(if described(name).is_some() { name } else { found[0].scope.name() }, Some(found[0]))
-            }
-            Callee::Procedures(found) => {
-                // A tree's own copy of a library is a stub for serial builds, or does what the library does.
-                let library = Models::built_in().exactly(found[0].scope.name().as_str());
-                match library.filter(|_| found[0].scope.host().is_none() && !found[0].scope.unit().has_directives) {
-                    Some(model) => Reached::Model(model),
-                    None => Reached::Procedures(found.iter().copied().filter(|it| !it.scope.is_interface()).collect()),
-                }
-            }
-            Callee::Indirect => match naming.leaf(&site.reference, self.scope) {
-                Some((_, key)) => {
-                    Reached::Through(key, if site.reference.has_members() { Pass::First } else { Pass::None })
-                }
-                None => Reached::Outside(None),
-            },
-        })
-    }
-
-    fn note_arguments(&mut self, reached: &Reached<'p>, site: &CallSite<'p>) {
-        let arguments = site.reference.last().arguments.unwrap_or_default();
-        match reached {
-            Reached::Model(model) => {
-                self.outline.offloads |= model.is_offload();
-                self.outline.is_asynchronous |= model.waits_for.is_some() || !model.receives.is_empty();
-                self.outline.sets_default_queue |= model.sets_default_queue;
-                for actual in arguments.iter().filter(|_| model.is_offload()) {
-                    self.outline.device_scalars.extend(self.key(actual));
-                    self.on_device(actual);
-                }
-            }
-            Reached::Procedures(targets) => targets.iter().for_each(|&target| self.bind(target, site)),
-            Reached::Through(..) | Reached::Entry(..) => arguments.iter().for_each(|actual| self.on_device(actual)),
-            Reached::Outside(_) => arguments.iter().for_each(|actual| {
-                actual.walk(&mut |expr| {
-                    if let Some(Entity::Procedure(_)) = expr.as_name().map(|name| self.scope.lookup(name))
-                        && let Some(Callee::Procedures(found)) = expr.as_reference().map(|it| self.scope.callee(it))
-                    {
-                        self.outline.callbacks.extend(found.iter().map(|it| it.scope.id));
-                    }
-                })
-            }),
-        }
-    }
-
-    fn bind(&mut self, target: Procedure<'p>, site: &CallSite<'p>) {
-        for (index, actual) in target.arguments(&site.reference, site.span).iter().enumerate() {
-            let Some((dummy, actual)) = target.dummy(index).zip(actual.as_deref()) else { continue };
-            let key = self.context.naming.declaration_key(dummy, target.scope);
-            let is_untyped = dummy.ty.base == crate::ir::BaseType::Implicit && dummy.shape.is_none();
-            if dummy.shape.is_none() && dummy.derived().is_none() {
-                match self.leaf(actual).filter(|(it, _)| !it.is(crate::ir::Attributes::PARAMETER)) {
-                    Some((_, source)) => {
-                        self.outline.copies.push((source, key));
-                        self.outline.results.extend((!dummy.is_intent_in()).then_some((key, source)));
-                    }
-                    None => self.outline.computed.push(key),
-                }
-            }
-            if dummy.is_procedure()
-                || is_untyped
-                    && actual.as_name().is_some_and(|name| {
-                        matches!(self.scope.lookup(name), Entity::Procedure(_))
-                            || self.scope.variable(name).is_some_and(|it| it.is_procedure())
-                    })
-            {
-                self.procedure_value(key, actual);
-                self.condition(actual);
-            } else if dummy.shape.is_none() && matches!(dummy.class(), Class::Logical | Class::Integer) {
-                if dummy.class() == Class::Logical {
-                    self.condition(actual)
-                } else {
-                    self.outline.tested.extend(self.key(actual))
-                }
-            } else if dummy.shape.is_some() || dummy.is_indirect() || dummy.derived().is_some() {
-                let Some(data) = self.data(actual) else { continue };
-                self.outline.carriers.push((key, data));
-                self.outline.tested.extend(
-                    dummy
-                        .is(crate::ir::Attributes::OPTIONAL
-                            | crate::ir::Attributes::POINTER
-                            | crate::ir::Attributes::ALLOCATABLE)
-                        .then_some(data),
-                );
-                self.outline.carriers.extend(dummy.is(crate::ir::Attributes::POINTER).then_some((data, key)));
-            }
-        }
     }
 }
 
