@@ -161,7 +161,10 @@ mod tests {
     fn a_wait_ends_its_own_queue_or_hands_it_on() {
         let [one, two] = [1, 2].map(Queues::numbered);
         assert_eq!(on(one.join(two)).after_wait(one, Queues::NONE), on(two));
-        assert_eq!(on(one).after_wait(one, two), on(two));
+        let handed_on = on(one).after_wait(one, two);
+        let races = [one, two, Queues::NONE].map(|queue| handed_on.races(queue, Region::WHOLE, &[]));
+        assert_eq!(races, [Overlap::No, Overlap::No, Overlap::Yes]);
+        assert_eq!([one, two].map(|queue| handed_on.after_wait(queue, Queues::NONE)), [Work::default(); 2]);
         assert_eq!(on(Queues::UNKNOWN).after_wait(Queues::ALL, Queues::NONE), Work::default());
         assert!(on(one).after_wait(Queues::COMPUTED, Queues::NONE).is_doubtful);
     }
