@@ -24,7 +24,7 @@ jobs:
         with:
           target: ${{ matrix.target }}
           manylinux: "2014"
-          args: --release --out wheels
+          args: --profile dist --out wheels
       - name: Try the binary and pack it
         run: |
           mkdir dist
