@@ -8,7 +8,7 @@ use super::places::Place;
 use crate::analysis::nest_depth;
 use crate::domain::{Guard, Path, Region, Storage};
 use crate::graph::flow::QueueName;
-use crate::ir::{Counter, Expr, LoopControl, Name, Reference, Stmt, StmtKind, walk};
+use crate::ir::{Counter, DirectiveKind, Expr, LoopControl, Name, Reference, Stmt, StmtKind, walk};
 use crate::offload::{Accessor, Count, Need, Offload, Operation, Transfer};
 use crate::semantics::{Intrinsic, intrinsic};
 use crate::source::Span;
@@ -22,6 +22,8 @@ pub(super) struct Kernel {
     privates: FxHashSet<Name>,
     /// The loops whose bounds compilers evaluate on the host, to size the launch.
     launched: Vec<Span>,
+    /// It is a `kernels` construct, where each array assignment is a launch, sized by its sections.
+    pub launches_sections: bool,
 }
 
 /// What a kernel's text says about the variables in it.
@@ -30,10 +32,14 @@ struct Contents<'p> {
     privates: FxHashSet<Name>,
     /// Every reference whose value is used, in order.
     references: Vec<&'p Expr>,
+    launches_sections: bool,
 }
 
 impl<'p> Contents<'p> {
     fn note_references(&mut self, expr: &'p Expr) {
+        if self.launches_sections && expr.as_range().is_some() {
+            return;
+        }
         if let Some(reference) = expr.as_reference() {
             if reference.first().arguments.is_some() && intrinsic(reference.name) == Some(Intrinsic::Inquiry) {
                 return;
@@ -69,8 +75,8 @@ impl<'p> Lowerer<'_, 'p> {
         counter.bounds().for_each(|bound| self.read(bound));
     }
 
-    fn contents(&self, kernel: &'p Stmt, launched: &[Span]) -> Contents<'p> {
-        let mut contents = Contents::default();
+    fn contents(&self, kernel: &'p Stmt, launched: &[Span], launches_sections: bool) -> Contents<'p> {
+        let mut contents = Contents { launches_sections, ..Contents::default() };
         walk(std::slice::from_ref(kernel), &mut |stmt| {
             let listed = stmt.directive().into_iter().flat_map(|directive| Offload(directive).privates());
             contents.privates.extend(listed.filter_map(|item| Some(item.as_reference()?.name)));
@@ -111,7 +117,8 @@ impl<'p> Lowerer<'_, 'p> {
         }
         let mut region = self.regions.pop().expect("a region was just entered");
         let launched = self.launched_loops(stmt);
-        let Contents { mut privates, references } = self.contents(stmt, &launched);
+        let launches_sections = stmt.directive().is_some_and(|directive| directive.kind == DirectiveKind::Kernels);
+        let Contents { mut privates, references, .. } = self.contents(stmt, &launched, launches_sections);
         let reduced: Vec<_> = offload.iter().flat_map(|offload| offload.reduced()).collect();
         let mut seen = FxHashSet::default();
         for (index, expr) in reduced.iter().copied().chain(references).enumerate() {
@@ -143,7 +150,7 @@ impl<'p> Lowerer<'_, 'p> {
         self.flow.kernels.push((extent, region.guard.and(&self.reach)));
         let (launch, queue) = (region.guard.clone(), region.queue.unwrap_or(QueueName::NONE));
         self.regions.push(region);
-        self.kernel = Some(Kernel { span: stmt.span, launch, queue, privates, launched });
+        self.kernel = Some(Kernel { span: stmt.span, launch, queue, privates, launched, launches_sections });
         self.recent.clear();
         self.open_nest();
         reduced.into_iter().for_each(|item| self.access(Operation::Read(Accessor::Statement), item));

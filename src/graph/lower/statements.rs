@@ -181,6 +181,7 @@ impl<'p> Lowerer<'_, 'p> {
                     }
                 }
             }
+            ExprKind::Range(_) if self.kernel.as_ref().is_some_and(|kernel| kernel.launches_sections) => {}
             ExprKind::ImpliedDo(implied) => {
                 self.implied_do(implied.index, |this| expr.for_each_child(|child| this.read(child)))
             }
