@@ -1,11 +1,11 @@
-//! For a variable in a directive: whether it is on the device, where it was mapped, and which copy is current.
+//! For a variable in a directive or a statement: whether it is on the device, where it was mapped, and which copy is current.
 
 use gen_lsp_types::{Contents, Hover, HoverParams, MarkupContent, MarkupKind};
 
 use super::convert::offset;
 use super::state::Server;
 use crate::engine::trace::{Happening, Life, Presence};
-use crate::ir::{ClauseKind, Expr, Unit};
+use crate::ir::{ClauseKind, Expr, Unit, walk_exprs};
 use crate::report::trace::{describe_happening, describe_obstacle, describe_status, describe_verdict};
 use crate::source::{FileId, Span, relative_name};
 use crate::workspace::Project;
@@ -28,7 +28,12 @@ fn variable_at(units: &[Unit], cursor: Span) -> Option<&Expr> {
             let mut shared = directive.variables().filter(|(clause, _)| clause.kind != ClauseKind::Private);
             found = found.or(shared.find(|(_, item)| item.span.contains(cursor)).map(|(_, item)| item));
         });
-        found.or_else(|| variable_at(&unit.contained, cursor))
+        // Subscripts are visited after their array, so the innermost reference stays.
+        let mut used = None;
+        walk_exprs(&unit.body, &mut |expr| {
+            used = Some(expr).filter(|it| it.span.contains(cursor) && it.as_reference().is_some()).or(used);
+        });
+        found.or(used).or_else(|| variable_at(&unit.contained, cursor))
     })
 }
 
