@@ -17,6 +17,7 @@ mod semantics;
 mod server;
 mod source;
 mod syntax;
+mod timings;
 mod triage;
 mod workspace;
 

@@ -4,6 +4,8 @@ pub mod call_sites;
 pub mod dependence;
 pub mod device;
 pub mod implicit;
+pub mod independence;
+pub mod listings;
 pub mod mapped;
 mod names;
 pub mod reach;
@@ -11,6 +13,7 @@ mod refusal;
 mod regions;
 pub mod routines;
 pub mod shapes;
+pub mod size;
 mod target;
 pub mod threads;
 
@@ -32,6 +35,7 @@ pub struct ProgramFacts<'p> {
     device: OnceLock<device::DeviceGraph<'p>>,
     allocations: OnceLock<shapes::Allocations<'p>>,
     call_sites: OnceLock<call_sites::CallSites<'p>>,
+    listings: OnceLock<listings::Listings<'p>>,
     names: OnceLock<FxHashSet<Name>>,
 }
 
@@ -44,6 +48,7 @@ impl<'p> ProgramFacts<'p> {
             device: OnceLock::new(),
             allocations: OnceLock::new(),
             call_sites: OnceLock::new(),
+            listings: OnceLock::new(),
             names: OnceLock::new(),
         }
     }
@@ -54,6 +59,10 @@ impl<'p> ProgramFacts<'p> {
 
     pub fn call_sites(&self) -> &call_sites::CallSites<'p> {
         self.call_sites.get_or_init(|| call_sites::CallSites::new(self.program))
+    }
+
+    pub fn listings(&self) -> &listings::Listings<'p> {
+        self.listings.get_or_init(|| listings::Listings::new(self.program))
     }
 
     /// Every name that a declaration, a `use` or a statement has.

@@ -1,6 +1,6 @@
 //! What one configuration says about the compiler, the hardware and code outside the project.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::models::Model;
 use crate::source::FileId;
@@ -57,6 +57,8 @@ pub struct Target {
     pub outside_procedures: BTreeMap<String, Model>,
     /// The values that the user knows variables to have, by their names as the code spells them.
     pub assumptions: BTreeMap<String, Assumed>,
+    /// The storage whose possible faults are to have repairs too, by name.
+    pub repaired_storage: BTreeSet<String>,
 }
 
 impl Default for Target {
@@ -71,6 +73,7 @@ impl Default for Target {
             oversized_element_bytes: 16 << 20,
             outside_procedures: BTreeMap::new(),
             assumptions: BTreeMap::new(),
+            repaired_storage: Default::default(),
         }
     }
 }

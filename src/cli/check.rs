@@ -9,6 +9,7 @@ use super::{Status, output, progress};
 use crate::diagnostic::Severity;
 use crate::report::summary::count;
 use crate::report::{self, Format, Report};
+use crate::timings;
 use crate::workspace::fixes::{self, Fixed};
 use crate::workspace::{Baseline, Checked, Known, Progress, Project, Revision, Settings, disk};
 
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// List the Fortran files of the project, and stop
     #[arg(long)]
     show_files: bool,
+    /// Say how long each phase took
+    #[arg(long)]
+    timings: bool,
 
     /// Apply the safe fixes
     #[arg(long, help_heading = "Fixes")]
@@ -116,23 +120,24 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
             let then = revision.project(&project, progress)?;
             known.history = Some(Baseline::of(&then, &then.check_asked()));
         }
-        let sift = |project: &Project, checked: &mut Checked| keep_new(project, &known, checked);
         let fixed = if arguments.fix || arguments.diff {
-            fixes::fix(&mut project, arguments.unsafe_fixes, check, sift)?
+            fixes::fix(&mut project, arguments.unsafe_fixes, &check, &known, &keep_asked)?
         } else {
-            Fixed::unchanged(&project, &check(&project), sift)
+            Fixed::unchanged(&project, check(&project), &known, &keep_asked)
         };
         Ok::<_, String>((project, fixed))
     })?;
 
     let is_clean =
         if arguments.diff { arguments.show_diff(&project, &fixed)? } else { arguments.finish(&project, &fixed)? };
+    if arguments.timings {
+        timings::lines().iter().for_each(|line| output::say(line));
+    }
     Ok(status(&fixed.checked.errors, is_clean || arguments.exit_zero))
 }
 
-/// Keeps the findings that are new and touch the paths asked about.
-fn keep_new(project: &Project, known: &Known, checked: &mut Checked) {
-    known.sift(project, checked);
+/// Keeps the findings that touch the paths asked about.
+fn keep_asked(project: &Project, checked: &mut Checked) {
     let asked = project.files_asked_about();
     let all = checked.findings.len();
     checked.findings.retain(|finding| finding.spans().any(|span| asked.contains(&span.file)));

@@ -5,6 +5,7 @@ mod completions;
 mod explain;
 mod init;
 mod man;
+mod offload;
 mod output;
 mod place;
 mod progress;
@@ -12,6 +13,7 @@ mod project;
 mod schema;
 mod server;
 mod trace;
+mod transfers;
 mod tree;
 mod triage;
 
@@ -37,6 +39,10 @@ enum Command {
     Triage(Box<triage::Arguments>),
     /// Show one variable's life on the device, up to a line
     Trace(Box<trace::Arguments>),
+    /// List what crosses between host and device in each pass of a loop
+    Transfers(Box<transfers::Arguments>),
+    /// Make a host loop nest a kernel, if that can be shown to be safe
+    Offload(Box<offload::Arguments>),
     /// Show the syntax tree of a directive and of its region, for writing query rules
     Tree(Box<tree::Arguments>),
     /// Show a rule's page, or list the rules
@@ -67,6 +73,8 @@ pub fn run() -> ExitCode {
         Command::Init(arguments) => init::run(&arguments),
         Command::Triage(arguments) => triage::run(&arguments),
         Command::Trace(arguments) => trace::run(&arguments),
+        Command::Transfers(arguments) => transfers::run(&arguments),
+        Command::Offload(arguments) => offload::run(&arguments),
         Command::Tree(arguments) => tree::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),

@@ -23,6 +23,14 @@ impl Place {
         let (file, line) = split(file).unwrap_or((file, line));
         Ok(Self { path: file.into(), line })
     }
+
+    /// A file alone has line 0.
+    pub fn parse_with_optional_line(text: &str) -> Result<Self, String> {
+        match Self::parse(text) {
+            Ok(Self { line: 0, .. }) => Err("lines count from 1".into()),
+            place => Ok(place.unwrap_or(Self { path: text.into(), line: 0 })),
+        }
+    }
 }
 
 #[derive(clap::Args)]

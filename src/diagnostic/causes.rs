@@ -86,9 +86,13 @@ fn merge_by(mut findings: Vec<Finding>, is_by_symbol: bool) -> Vec<Finding> {
     merged
 }
 
+pub fn is_flood(group: &[Finding]) -> bool {
+    group.len() > MOST_APART
+}
+
 /// Makes one finding of too many that are alike, which names the others as its last steps.
-pub fn fold_flood(group: Vec<Finding>) -> Vec<Finding> {
-    if group.len() <= MOST_APART { group } else { fold(group) }
+fn fold_flood(group: Vec<Finding>) -> Vec<Finding> {
+    if is_flood(&group) { fold(group) } else { group }
 }
 
 /// Makes one finding of those that have one cause.
@@ -97,18 +101,26 @@ pub fn fold(group: Vec<Finding>) -> Vec<Finding> {
         return group;
     }
     let (mut first, others) = (group[0].clone(), &group[1..]);
-    first.message += &format!(
-        ", and the same goes for {} more {}",
-        others.len(),
-        if others.len() == 1 { "variable" } else { "variables" }
-    );
-    let fixes: Option<Vec<&Fix>> = others.iter().map(|other| other.fix.as_ref()).collect();
+    let storage = |finding: &Finding| finding.origin.as_ref().map(|it| (it.storage.clone(), it.owner.clone()));
+    let is_one_variable = others.iter().all(|other| storage(other) == storage(&first));
+    let noun = if is_one_variable { "use" } else { "variable" };
+    first.message +=
+        &format!(", and the same goes for {} more {noun}{}", others.len(), ["s", ""][usize::from(others.len() == 1)]);
+    // What mends the first use of a variable most often mends the others.
+    let fixes: Option<Vec<&Fix>> = others.iter().map(|other| other.fix.as_ref().filter(|_| !is_one_variable)).collect();
+    if let Some(own) = first.fix.clone().filter(|_| fixes.is_some()) {
+        first.other_fixes.insert(0, own);
+    }
     if let Some((fix, others)) = first.fix.as_mut().zip(fixes) {
         let mut seen = FxHashSet::default();
+        fix.message += ", and likewise for the others";
         fix.is_safe &= others.iter().all(|other| other.is_safe);
         fix.edits.extend(others.into_iter().flat_map(|other| other.edits.clone()));
         fix.edits.retain(|edit| seen.insert(edit.clone()));
         fix.edits.sort_by_key(|edit| edit.span);
+    }
+    if first.fix.as_ref().is_some_and(|fix| !fix.is_consistent()) {
+        first.withdraw_fix();
     }
     first.steps.extend(others.iter().map(|other| Step {
         span: other.span,
@@ -143,6 +155,17 @@ mod tests {
         assert_eq!((messages(&merged), messages(merged[0].causes())), (vec!["y"], vec!["y", "x"]));
         let left = merged[0].clone().keep_causes(|cause| cause.message == "x");
         assert_eq!(left, [about(0, "x", true)]);
+    }
+
+    #[test]
+    fn fixes_are_folded_into_one_unless_they_overlap() {
+        let removing = |at: u32, length| {
+            let edits =
+                vec![crate::diagnostic::Edit { span: Span::new(FileId(0), at, at + length), text: String::new() }];
+            about(at, &at.to_string(), false).fix(Some(Fix { message: String::new(), is_safe: false, edits })).clone()
+        };
+        let edits = |length| fold(vec![removing(0, length), removing(2, length)]).remove(0).fix.unwrap().edits.len();
+        assert_eq!([edits(2), edits(3)], [2, 1]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 mod causes;
 
-pub use causes::{Origin, fold, fold_flood, merge_instances, merge_repeats};
+pub use causes::{Origin, fold, is_flood, merge_instances, merge_repeats};
 
 use crate::source::Span;
 
@@ -85,6 +85,8 @@ pub struct Finding {
     pub steps_before: Option<usize>,
     pub help: Option<String>,
     pub fix: Option<Fix>,
+    /// Those to try, in order, if `fix` does not hold up.
+    pub other_fixes: Vec<Fix>,
     /// There is a path to it, but through a guard or an alias that is not understood. It is shown only if it is new.
     pub is_possible: bool,
     /// A note on code that is right only by a compiler's guess. An edit that brings it most likely did not mean to.
@@ -135,6 +137,15 @@ impl Category {
     }
 }
 
+impl Fix {
+    /// Whether no two of its edits replace the same text.
+    pub fn is_consistent(&self) -> bool {
+        let mut spans: Vec<_> = self.edits.iter().map(|edit| edit.span).collect();
+        spans.sort();
+        spans.is_sorted_by(|a, b| a.file != b.file || a.end <= b.start)
+    }
+}
+
 impl Finding {
     pub fn symbol(&mut self, symbol: impl ToString) -> &mut Self {
         self.symbol = Some(symbol.to_string());
@@ -158,8 +169,25 @@ impl Finding {
 
     /// Takes `None` where no edit can be made, as inside a macro.
     pub fn fix(&mut self, fix: Option<Fix>) -> &mut Self {
-        self.fix = fix;
+        self.fix = fix.filter(Fix::is_consistent);
         self
+    }
+
+    /// Adds candidates, the likeliest first.
+    pub fn fixes(&mut self, candidates: impl IntoIterator<Item = Fix>) -> &mut Self {
+        for candidate in candidates.into_iter().filter(Fix::is_consistent) {
+            if self.fix.is_none() {
+                self.fix = Some(candidate);
+            } else if self.fix.iter().chain(&self.other_fixes).all(|known| known.edits != candidate.edits) {
+                self.other_fixes.push(candidate);
+            }
+        }
+        self
+    }
+
+    /// Gives up its fix for the next candidate, if there is one.
+    pub fn withdraw_fix(&mut self) {
+        self.fix = (!self.other_fixes.is_empty()).then(|| self.other_fixes.remove(0));
     }
 
     /// The primary span, then those of the steps.
@@ -199,6 +227,7 @@ impl Findings {
             steps_before: None,
             help: None,
             fix: None,
+            other_fixes: Vec::new(),
             is_possible: false,
             warns_if_new: false,
             origin: None,

@@ -59,7 +59,7 @@ enum Connective {
     AndNot,
 }
 
-const REMEMBERED: usize = 1 << 16;
+const REMEMBERED: usize = 1 << 17;
 
 thread_local! {
     /// Recent results, by the fingerprint of their operands. The same guards meet again for each variable.

@@ -45,7 +45,6 @@ pub enum FaultKind {
     /// Synchronous work on the device does not wait for a queue.
     DeviceDoesNotWait,
     CrossQueue,
-    RepeatedUpload,
     UnusedUpload,
     UnusedDownload,
 }
@@ -104,6 +103,13 @@ pub enum Role {
     Lost,
 }
 
+/// From the host to the device, or back.
+#[derive(Debug, EnumSetType)]
+pub enum Direction {
+    Up,
+    Down,
+}
+
 /// The three questions that are asked of a use.
 #[derive(Debug, Hash, EnumSetType)]
 pub enum Question {
@@ -128,6 +134,6 @@ impl FaultKind {
     }
 
     pub fn is_advice(self) -> bool {
-        matches!(self, Self::RepeatedUpload | Self::UnusedUpload | Self::UnusedDownload)
+        matches!(self, Self::UnusedUpload | Self::UnusedDownload)
     }
 }

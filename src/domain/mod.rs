@@ -14,7 +14,7 @@ mod value;
 
 pub use freshness::{Defect, Freshness};
 pub use guard::{Guard, Quantity, Symbol, Time};
-pub use hazard::{Doubt, FaultKind, Lifetime, Question, Role};
+pub use hazard::{Direction, Doubt, FaultKind, Lifetime, Question, Role};
 pub use path::{DeclarationKey, Part, Path, Property, Root, Storage, UnitKey, fingerprint};
 pub use presence::{Answer, Presence, References};
 pub use queues::Queues;

@@ -38,8 +38,6 @@ pub struct Upload {
     /// The host's copy has not changed since.
     pub is_as_sent: bool,
     pub is_unread: bool,
-    /// It was of one iteration's part, so the next iteration's is of other data.
-    pub is_sliced: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -215,8 +213,7 @@ impl State {
     }
 
     pub fn after_loop(self, head: Time, shapes: &[Shape]) -> Self {
-        Self { upload: Upload { is_sliced: false, ..self.upload }, ..self }
-            .map_regions(|region| region.after_loop(head, shapes), shapes)
+        self.map_regions(|region| region.after_loop(head, shapes), shapes)
     }
 
     /// Without the shapes of its procedure.

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::history::Site;
 use super::roots::Roots;
+use super::summary::Violation;
 use crate::domain::budget::{FAR_GUARD_SIZE, GUARD_SIZE, NAMED_INPUTS, NEAR_CALLERS, RECURSIVE_CALLERS};
 use crate::domain::{DeclarationKey, Guard, Path, Property, Quantity, Root, UnitKey, Value, substitute};
 use crate::graph::{Flow, Graph};
@@ -86,11 +87,14 @@ impl<'g, 'p> Callers<'g, 'p> {
         ranges.any(|&(low, high)| low <= setting.low && setting.high <= high)
     }
 
-    /// The same for the `if` clauses on the way. In a main program, no caller gives anything.
+    /// The same for the `if` clauses on the way. In a main program, no caller gives anything. Nor does any
+    /// give a module's flag that the program turns on and off, unless the owner's own kernels are written for it.
     pub fn is_decided(&self, owner: &Flow, clauses: &Guard) -> bool {
         let is_main = self.graph.scope(owner).is_main_program();
-        self.is_understood(clauses)
-            && (!is_main || clauses.quantities().into_iter().all(|it| self.is_input(it) || it.time() == 0))
+        let is_toggled = |it: Quantity| it.plus.subject.is_some_and(|it| it.root() == Root::Static && it.depth() == 0);
+        let is_own = |it: Quantity| owner.kernels.iter().any(|(_, runs)| runs.quantities().contains(&it));
+        let is_given = |it: Quantity| if is_main { it.time() == 0 } else { !is_toggled(it) || is_own(it) };
+        self.is_understood(clauses) && clauses.quantities().into_iter().all(|it| self.is_input(it) || is_given(it))
     }
 
     /// Whether only inputs and what callers give decide a guard.
@@ -148,6 +152,25 @@ impl<'g, 'p> Callers<'g, 'p> {
             // What turns the whole port on is no option of it.
             .filter(|it| !self.graph.survey.device_switches.contains(&it.subject.name()))
             .collect()
+    }
+
+    /// The tests that every run passes on the way down to a violation, in the symbols of the outermost caller.
+    /// Its own guards are kept short, and may have lost some.
+    pub fn tests_on_the_way(&self, violation: &Violation) -> Guard {
+        let tests_at = |site: Site| {
+            let guard = self.graph.flow(site.unit).nodes[site.node as usize].guard.essentials();
+            guard.quantities().into_iter().map(move |own| guard.forget(&|it| it != own))
+        };
+        let passages: Vec<_> = std::iter::successors(violation.calls.as_deref(), |it| it.next.as_deref()).collect();
+        let (mut tests, mut callee) = (Vec::from_iter(tests_at(violation.site)), self.graph.flow(violation.site.unit));
+        for call in passages.iter().rev().map(|passage| passage.call) {
+            let caller = self.graph.flow(call.unit);
+            let Some(frame) = caller.frame(call.node, &self.graph.survey.scalars) else { return Guard::True };
+            let outer = tests.iter().map(|test| frame.guard(&callee.for_callers(test)).essentials());
+            tests = outer.filter(|test| !test.is_true()).chain(tests_at(call)).collect();
+            callee = caller;
+        }
+        tests.iter().fold(Guard::True, |all, test| all.and(test))
     }
 
     /// The guards are in the symbols of `flow`. `None` if no run of any program has the violation.

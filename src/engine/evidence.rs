@@ -82,6 +82,10 @@ pub fn values(graph: &Graph, Setting { subject, low, high }: Setting) -> Values 
         Some(BaseType::Logical) => Values::Logical(high >= 1),
         Some(BaseType::Character) if low == high => spelling(graph, subject, low).map_or(Values::Other, Values::Equal),
         Some(BaseType::Character | BaseType::Real) => Values::Other,
+        // A number that no integer of the default kind holds stands for a text.
+        _ if low == high && i32::try_from(low).is_err() => {
+            spelling(graph, subject, low).map_or(Values::Other, Values::Equal)
+        }
         _ if low == high => Values::Equal(spelling(graph, subject, low).unwrap_or_else(|| low.to_string())),
         _ if high == i64::MAX => Values::AtLeast(low),
         _ if low == i64::MIN => Values::AtMost(high),

@@ -13,16 +13,18 @@ mod roots;
 mod summary;
 mod tally;
 pub mod trace;
+mod traffic;
 mod walk;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub use callers::Share;
 use dashmap::DashMap;
 pub use fault::{Choice, Evidence, Fault, Hop, Values};
 use rayon::prelude::*;
 pub use tally::{Counts, Reason, Unfollowed, Verdicts};
+pub use traffic::{Crossing, Refuge};
 
 use self::callers::{Callers, Setting, Witness};
 use self::history::Site;
@@ -36,6 +38,7 @@ use crate::graph::{Flow, Graph, Survey};
 use crate::models::Models;
 use crate::semantics::Program;
 use crate::source::{FileId, Span};
+use crate::timings::Phase;
 
 pub struct Engine<'g, 'p> {
     graph: &'g Graph<'p>,
@@ -47,6 +50,8 @@ pub struct Engine<'g, 'p> {
 #[derive(Default)]
 pub struct Facts {
     pub faults: Vec<Fault>,
+    /// Empty unless advice is wanted.
+    pub crossings: Vec<Crossing>,
     pub verdicts: Verdicts,
     /// The units in which the analysis panicked.
     pub crashes: Vec<Span>,
@@ -72,8 +77,8 @@ impl<'g, 'p> Engine<'g, 'p> {
         job: impl FnOnce(&Engine) -> T,
     ) -> T {
         let models = Models::new(target.outside_procedures.clone());
-        let survey = Survey::new(program, target, &models, asked);
-        let graph = &Graph::new(survey);
+        let survey = Phase::Surveying.time(|| Survey::new(program, target, &models, asked));
+        let graph = &Phase::Lowering.time(|| Graph::new(survey));
         job(&Engine {
             graph,
             summaries: Summaries::new(graph, wants_advice),
@@ -111,27 +116,43 @@ impl<'g, 'p> Engine<'g, 'p> {
             .crashes
             .extend(self.graph.crashes.iter().map(|&unit| self.graph.survey.program.scope(unit).unit().name_span));
         facts.crashes.dedup();
+        facts.crossings = traffic::deepest(facts.crossings);
         Facts { verdicts: tally.verdicts(self.graph, is_partial), ..facts }
     }
 
     fn follow_all(&self, starts: &[Start], is_firm: &(impl Fn(&Fault) -> bool + Sync)) -> (Tally, Facts) {
-        let follow = |start| catch_unwind(AssertUnwindSafe(|| self.follow(start, is_firm))).ok();
-        let mut found: Vec<_> = starts.par_iter().with_max_len(8).map(follow).collect();
-        let (mut tally, mut facts) = (Tally::default(), Facts::default());
-        for (start, followed) in starts.iter().zip(&mut found) {
-            let (flow, Some(followed)) = (start.flows[0], followed) else {
-                facts.crashes.push(self.graph.scope(start.flows[0]).unit().name_span);
-                continue;
-            };
-            let in_program = self.callers.roots.in_program.contains(&flow.key);
-            followed.summaries.iter().for_each(|summary| tally.add(self.graph, summary, in_program));
-            followed
-                .failures
-                .iter()
-                .for_each(|&(site, question, reason)| tally.fail(self.graph, site, question, reason, in_program));
-            facts.faults.append(&mut followed.faults);
+        let tally = Mutex::new(Tally::default());
+        let depths = self.summaries.wants_advice.then(|| traffic::loop_depths(self.graph, &self.callers));
+        let follow = |start: &Start| {
+            let Followed { summaries, faults, failures } = self.follow(start, is_firm);
+            let in_program = self.callers.roots.in_program.contains(&start.flows[0].key);
+            let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+            summaries.iter().for_each(|summary| tally.add(self.graph, summary, in_program));
+            for (site, question, reason) in failures {
+                tally.fail(self.graph, site, question, reason, in_program);
+            }
+            drop(tally);
+            let depth = depths.as_ref().and_then(|depths| depths.get(&start.flows[0].key));
+            let crossings = summaries
+                .first()
+                .zip(depth)
+                .map(|(summary, &depth)| traffic::crossings(self.graph, &self.callers, start.storage, summary, depth));
+            summaries.iter().for_each(|summary| self.summaries.release(summary, start.storage));
+            (faults, crossings.unwrap_or_default())
+        };
+        let guarded = |start| catch_unwind(AssertUnwindSafe(|| follow(start))).ok();
+        let found: Vec<_> = starts.par_iter().with_max_len(64).map(guarded).collect();
+        let mut facts = Facts::default();
+        for (start, found) in starts.iter().zip(found) {
+            match found {
+                Some((faults, crossings)) => {
+                    facts.faults.extend(faults);
+                    facts.crossings.extend(crossings);
+                }
+                None => facts.crashes.push(self.graph.scope(start.flows[0]).unit().name_span),
+            }
         }
-        (tally, facts)
+        (tally.into_inner().unwrap_or_else(PoisonError::into_inner), facts)
     }
 
     fn follow(&self, start: &Start, is_firm: &impl Fn(&Fault) -> bool) -> Followed {
@@ -172,7 +193,14 @@ impl<'g, 'p> Engine<'g, 'p> {
         violation: &Violation,
         is_firm: &impl Fn(&Fault) -> bool,
     ) -> Vec<Fault> {
-        let witness = self.callers.witness(owner, &violation.fails.and(&violation.premise), &violation.passes);
+        let fails = violation.fails.and(&violation.premise);
+        let mut witness = self.callers.witness(owner, &fails, &violation.passes);
+        // An input that is named as the cause must not be one that keeps the calls from being made.
+        if violation.calls.is_some() && witness.as_ref().is_some_and(|it| it.share == Share::Chosen) {
+            let fails = fails.and(&self.callers.tests_on_the_way(violation));
+            let unsure = || Arc::new(Witness::plain(Share::Some));
+            witness = Some(self.callers.witness(owner, &fails, &violation.passes).unwrap_or_else(unsure));
+        }
         let is_reached = witness.is_some();
         let alone = || {
             let is_own =

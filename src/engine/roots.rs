@@ -85,7 +85,11 @@ impl Roots {
             let (is_root, is_main) = (self.is_root(graph, flow), graph.scope(flow).is_main_program());
             let mut own: Vec<_> =
                 flow.index.iter().filter(|(path, _)| is_root || path.is_private_to(flow.key)).collect();
-            own.sort_by_key(|(path, _)| path.fingerprint());
+            // Storage with the same uses meets the same guards, which are then still remembered.
+            own.sort_by_cached_key(|(path, uses)| {
+                let nodes: Vec<_> = uses.list.iter().map(|it| (it.node, it.weight)).collect();
+                (path.variable().fingerprint(), path.parent().map(Path::fingerprint), nodes, path.fingerprint())
+            });
             for (&storage, uses) in own {
                 let is_offloaded = uses.interest.contains(Interest::Offload);
                 starts.extend(is_offloaded.then(|| Start { storage, flows: vec![flow], is_library: false }));

@@ -11,11 +11,12 @@ use smallvec::SmallVec;
 
 use super::disjuncts::Disjuncts;
 use super::history::{History, Site};
+use super::traffic::Traffic;
 use super::walk::Walker;
 use crate::domain::budget::{
     ABSENCES, CALL_DEPTH, CHAINS, FAILURES, GUARD_SIZE, PREMISE_SIZE, RECURSIVE_CALLS, UNSURE_FAILURES,
 };
-use crate::domain::{self, Doubt, Failure, Guard, Path, Question, Queues, Side, State, UnitKey, fingerprint};
+use crate::domain::{self, Doubt, Failure, Guard, Path, Question, Queues, Root, Side, State, UnitKey, fingerprint};
 use crate::graph::{Flow, Graph};
 
 /// Where and how a procedure is called.
@@ -114,6 +115,10 @@ pub struct Answer {
 #[derive(Debug, Default)]
 pub struct Summary {
     pub unit: UnitKey,
+    /// Zero unless it is shared.
+    pub key: u64,
+    /// The lasting storage that it was made for, if it knows that by its own name. No other storage has a use for it.
+    pub made_for: Option<Path>,
     pub outcomes: Disjuncts,
     /// It leaves the storage as it found it.
     pub is_inert: bool,
@@ -124,6 +129,7 @@ pub struct Summary {
     pub dropped: Vec<(Site, Question)>,
     pub answers: Vec<Answer>,
     pub callees: Vec<Arc<Summary>>,
+    pub traffic: Traffic,
 }
 
 impl Violation {
@@ -227,6 +233,16 @@ impl<'g, 'p> Summaries<'g, 'p> {
         if summary.is_inductive && is_present && summary.outcomes.0.iter().any(|it| releases(&it.state)) {
             summary.outcomes.extend(given_up().0);
         }
-        self.known.entry(key).or_insert(Arc::new(summary)).clone()
+        let made_for = context.names.iter().copied().find(|name| name.root() == Root::Static && name.name() != "");
+        self.known.entry(key).or_insert(Arc::new(Summary { key, made_for, ..summary })).clone()
+    }
+
+    /// Drops the summaries below one that serve only `storage`. They are most of all, and would fill the memory.
+    pub fn release(&self, summary: &Summary, storage: Path) {
+        for callee in summary.callees.iter().filter(|callee| callee.made_for == Some(storage)) {
+            if self.known.remove(&callee.key).is_some() {
+                self.release(callee, storage);
+            }
+        }
     }
 }

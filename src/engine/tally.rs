@@ -1,7 +1,5 @@
 //! Counts each question that the code asks as proved, violated or unknown, and says why some are unknown.
 
-use std::sync::Arc;
-
 use enumset::EnumSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -72,7 +70,7 @@ struct Seen {
 #[derive(Default)]
 pub struct Tally {
     seen: FxHashMap<UnitKey, Vec<[Seen; 2]>>,
-    visited: FxHashSet<(usize, bool)>,
+    visited: FxHashSet<(u64, bool)>,
 }
 
 impl Tally {
@@ -80,7 +78,6 @@ impl Tally {
         self.seen.entry(unit).or_insert_with(|| vec![Default::default(); graph.flow(unit).nodes.len()])
     }
 
-    /// The summaries that are added must outlive it, since it knows them by their addresses.
     pub fn add(&mut self, graph: &Graph, summary: &Summary, in_program: bool) {
         let mut pending = vec![summary];
         while let Some(summary) = pending.pop() {
@@ -94,8 +91,7 @@ impl Tally {
             for &(site, question) in &summary.dropped {
                 self.fail(graph, site, question, Some(Reason::Doubt(Doubt::Budget)), in_program);
             }
-            let callees =
-                summary.callees.iter().filter(|callee| self.visited.insert((Arc::as_ptr(callee).addr(), in_program)));
+            let callees = summary.callees.iter().filter(|callee| self.visited.insert((callee.key, in_program)));
             pending.extend(callees.map(|callee| &**callee));
         }
     }

@@ -54,8 +54,10 @@ fn is_local(fault: &Fault) -> bool {
 }
 
 /// It aborts, and one procedure shows both its cause and its effect, with no guard between them.
+/// The cause of a local that nothing maps is its declaration.
 fn is_plain_to_see(fault: &Fault) -> bool {
-    aborts(fault.kind) && fault.source == Some(fault.unit) && !fault.is_excused && fault.share == Share::All
+    let cause = fault.source.or(is_local(fault).then_some(fault.owner));
+    aborts(fault.kind) && cause == Some(fault.unit) && !fault.is_excused && fault.share == Share::All
 }
 
 fn aborts(kind: FaultKind) -> bool {
@@ -69,7 +71,6 @@ fn note_if_plain(fault: &Fault) -> Tier {
 /// A needless transfer costs time, and no result.
 fn advice(fault: &Fault) -> Option<Tier> {
     match fault.kind {
-        RepeatedUpload if fault.repeated_by.is_none() => Some(Tier::Nothing),
         // An object's copy also carries the bounds of its components.
         UnusedUpload | UnusedDownload if fault.location.part().is_object => Some(Tier::Nothing),
         kind => kind.is_advice().then(|| note_if_plain(fault)),

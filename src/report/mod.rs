@@ -9,11 +9,13 @@ mod html;
 pub mod init;
 pub mod json;
 mod junit;
+pub mod nests;
 mod sarif;
 pub mod settings;
 pub mod statistics;
 pub mod summary;
 pub mod trace;
+pub mod transfers;
 pub mod tree;
 
 use std::borrow::Cow;

@@ -139,9 +139,10 @@ impl<'a> Editor<'a> {
     }
 
     fn extend(self, directive: &Directive, like: &Clause, clause: &str) -> Option<Edit> {
-        let (name, list) = clause.strip_suffix(')')?.split_once('(')?;
+        let (name, list) = clause.strip_suffix(')')?.split_once('(').filter(|(_, list)| !list.contains(") "))?;
         let (operator, list) = list.split_once(':').map_or((None, list), |(operator, list)| (Some(operator), list));
-        let is_like = name.eq_ignore_ascii_case(like.kind.spelling())
+        let is_like = self.sources.text(like.name_span).eq_ignore_ascii_case(name.as_bytes())
+            && like.kind.takes_variables()
             && like.modifiers.is_empty()
             && like.operator.map(|it| it.spelling()) == operator.map(str::to_ascii_lowercase).as_deref();
         self.insert_in(directive, like, like.span.end - 1, format!(", {list}")).filter(|_| is_like)
@@ -157,7 +158,8 @@ impl<'a> Editor<'a> {
 
     /// A clause as it is written, if that is on one line and not by a macro.
     pub fn clause_text(self, clause: &Clause) -> Option<&'a str> {
-        self.spelling(clause.name_span, clause.kind.spelling())?;
+        let is_alias = clause.kind == ClauseKind::Host && self.spelling(clause.name_span, "self").is_some();
+        self.spelling(clause.name_span, clause.kind.spelling()).or(is_alias.then_some(""))?;
         self.sources.text(clause.span).to_str().ok().filter(|text| !text.contains('\n'))
     }
 
@@ -169,6 +171,27 @@ impl<'a> Editor<'a> {
         let kept = before.trim_end_with(|letter| letter.is_whitespace() || letter == ',');
         let span = Span { start: line.start + kept.len() as u32, ..clause.span };
         (kept.trim_start().len() > "!$acc &".len()).then(|| self.keeping_columns(Edit { span, text: String::new() }))
+    }
+
+    /// Removes a variable from a directive, with its clause or the whole directive if nothing else is left of that.
+    pub fn remove_item(self, directive: &Directive, item: Span) -> Option<Edit> {
+        let (clause, variable) = directive.variables().find(|(_, it)| it.span == item)?;
+        self.spelling(item, &variable.to_string())?;
+        let at = clause.arguments.iter().position(|it| it.span == item)?;
+        let (before, after) = (at.checked_sub(1).map(|at| &clause.arguments[at]), clause.arguments.get(at + 1));
+        let with_commas =
+            [after.map(|it| Span { end: it.span.start, ..item }), before.map(|it| Span { start: it.span.end, ..item })];
+        if clause.arguments.len() > 1 {
+            let span = with_commas.into_iter().flatten().find(|span| self.line_at(item, item.start).contains(*span))?;
+            return Some(self.keeping_columns(Edit { span, text: String::new() }));
+        } else if directive.variables().count() > 1 {
+            return self.remove_clause(clause);
+        }
+        let (file, whole) = (&self.sources[item.file], directive.span);
+        let end = *file.line_starts().get(file.line_of(whole.end) as usize)?;
+        let span = Span::new(whole.file, self.line_at(whole, whole.start).start, end);
+        let is_plain = self.is_written_out(whole) && !self.sources.text(whole).contains(&b'#');
+        (is_plain && !directive.has(ClauseKind::Wait)).then_some(Edit { span, text: String::new() })
     }
 
     /// Whether every build that has the start of `span` has its end too.
@@ -190,6 +213,12 @@ impl<'a> Editor<'a> {
             .is_none_or(|it| it.has_attached(span.start))
     }
 
+    /// The same, or it lies in an OpenMP region.
+    pub fn is_under_foreign_directive(self, unit: &Unit, span: Span) -> bool {
+        Preamble::of(self.sources, unit, span, self.form == SourceForm::Fixed)
+            .is_none_or(|it| it.has_attached(span.start) || it.open_region().is_some())
+    }
+
     /// Adds a line at the end of a unit's declarations.
     pub fn declare(self, unit: &Unit, text: &str) -> Option<Edit> {
         let last = unit.last_specification;
@@ -205,8 +234,17 @@ impl<'a> Editor<'a> {
             SourceForm::Fixed if text.starts_with('!') => String::new(),
             SourceForm::Fixed => " ".repeat(indentation.len().max(6)),
         };
-        let line = format!("{indentation}{}", self.in_manner_of(model, text));
-        (line.len() <= self.limit()).then(|| line + self.line_end(model))
+        let text = self.in_manner_of(model, text);
+        let (mut lines, line_end) = (vec![indentation.clone()], self.line_end(model));
+        for word in text.split_inclusive(' ') {
+            let last = lines.last_mut()?;
+            if text.starts_with('!') && last.len() + word.trim_end().len() > self.open_limit() {
+                *last = last.trim_end().to_owned() + if self.form == SourceForm::Free { " &" } else { "" };
+                lines.push(format!("{indentation}{}& ", &text[.."!$acc".len()]));
+            }
+            *lines.last_mut()? += word;
+        }
+        lines.iter().all(|line| line.len() <= self.limit()).then(|| lines.join(line_end) + line_end)
     }
 
     /// Adds a line before the statement or directive at `next`, which must be the first thing on its line.
@@ -214,6 +252,11 @@ impl<'a> Editor<'a> {
         let line = self.line_at(next, next.start);
         let starts_line = self.sources.text(Span { end: next.start, ..line }).trim().is_empty();
         Some(Edit { span: Span { end: line.start, ..line }, text: self.new_line(next, text).filter(|_| starts_line)? })
+    }
+
+    /// Adds a line after `previous`, in the manner of `model`.
+    pub fn insert_like(self, model: Span, previous: Span, text: &str) -> Option<Edit> {
+        Some(Edit { text: self.new_line(model, text)?, ..self.insert_after(previous, text)? })
     }
 
     /// Adds a line after the statement or directive at `previous`, which must be the last thing on its line.

@@ -3,11 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::ProgramFacts;
-use crate::diagnostic::{Finding, Findings, Origin, Severity, fold, fold_flood, merge_repeats};
+use crate::diagnostic::{Finding, Findings, Origin, Severity, fold, is_flood, merge_repeats};
 use crate::domain::FaultKind;
 use crate::engine::Fault;
 use crate::policy::{Tier, tier};
 use crate::semantics::UnitId;
+
+/// More uses than this of one variable that fail for one cause are one finding.
+const MOST_USES_APART: usize = 2;
 
 /// The procedure that is to blame, for the faults that may be folded.
 fn culprit(fault: &Fault) -> Option<UnitId> {
@@ -27,6 +30,7 @@ pub fn check_faults(
 ) {
     let mut groups = FxHashMap::<_, Vec<Finding>>::default();
     let mut options = FxHashMap::<_, Vec<Finding>>::default();
+    let mut causes = FxHashMap::default();
     for (fault, tier) in faults.iter().map(|fault| (fault, tier(fault))).filter(|(_, tier)| *tier > Tier::Nothing) {
         let before = findings.len();
         check(fault, facts, findings);
@@ -49,17 +53,33 @@ pub fn check_faults(
                 options.entry(switch.key()).or_default().push(finding);
                 continue;
             }
-            match culprit(fault).filter(|_| !finding.is_possible) {
-                Some(culprit) => {
-                    let cause = (culprit, std::mem::discriminant(&fault.kind), finding.severity, finding.is_possible);
-                    groups.entry(cause).or_default().push(finding);
-                }
-                None => findings.extend(vec![finding]),
+            if finding.is_possible {
+                findings.extend(vec![finding]);
+                continue;
             }
+            let kind = (std::mem::discriminant(&fault.kind), finding.severity);
+            let cause = (kind, fault.location, fault.owner, fault.origin.map(|origin| origin.span));
+            causes.entry((kind, finding.span, finding.origin.clone())).or_insert((cause, fault.unit != fault.owner));
+            groups.entry((culprit(fault), kind)).or_default().push(finding);
         }
     }
     options.into_values().for_each(|group| findings.extend(fold(merge_repeats(group))));
-    for group in groups.into_values() {
-        findings.extend(fold_flood(merge_repeats(group)));
+    let mut uses = FxHashMap::<_, Vec<_>>::default();
+    for ((culprit, kind), group) in groups {
+        let group = merge_repeats(group);
+        if culprit.is_some() && is_flood(&group) {
+            findings.extend(fold(group));
+            continue;
+        }
+        for finding in group {
+            let (cause, is_below) = causes[&(kind, finding.span, finding.origin.clone())];
+            uses.entry(cause).or_default().push((is_below, finding));
+        }
+    }
+    for mut group in uses.into_values() {
+        // The use that is nearest to the variable's home speaks for the others.
+        group.sort_by_key(|(is_below, finding)| (*is_below, finding.span));
+        let group: Vec<_> = group.into_iter().map(|(_, finding)| finding).collect();
+        findings.extend(if group.len() > MOST_USES_APART { fold(group) } else { group });
     }
 }

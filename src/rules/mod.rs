@@ -17,28 +17,32 @@ mod coherence;
 mod compiler;
 mod device;
 mod directive;
-mod edit;
+pub mod edit;
 mod fold;
 mod foreign;
 mod letter_case;
 mod lifetime;
 mod meta;
+pub mod offload;
 mod performance;
 mod placement;
 mod portability;
 mod query;
 mod queues;
 mod race;
+mod repair;
 mod run;
 mod run_file;
 mod story;
+mod transfers;
 
 pub use run::{Outcome, run};
 pub use run_file::{is_local, run_files};
+pub use transfers::{Transfer, transfers};
 
 use crate::analysis::{ProgramFacts, UnitFacts};
 use crate::diagnostic::{Category, Findings};
-use crate::engine::Fault;
+use crate::engine::{Crossing, Fault};
 use crate::ir::File;
 
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +55,8 @@ pub enum Check {
     FileAndUnit(fn(&File, &ProgramFacts, &mut Findings), fn(&UnitFacts, &ProgramFacts, &mut Findings)),
     /// Runs on every fault that following the device data finds.
     Data(fn(&Fault, &ProgramFacts, &mut Findings)),
+    /// Runs on every transfer that following it finds.
+    Traffic(fn(&Crossing, &ProgramFacts, &mut Findings)),
     /// Runs once.
     Program(fn(&ProgramFacts, &mut Findings)),
 }
@@ -65,6 +71,10 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub fn follows_data(&self) -> bool {
+        matches!(self.check, Check::Data(_) | Check::Traffic(_))
+    }
+
     pub fn is_on_by_default(&self) -> bool {
         self.category != Category::Performance
     }

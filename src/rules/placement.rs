@@ -4,7 +4,9 @@ use super::edit::Editor;
 use super::foreign::Preamble;
 use crate::analysis::{ProgramFacts, routine_directive};
 use crate::diagnostic::Edit;
-use crate::ir::{Attributes, IfKind, LoopControl, Stmt, StmtKind, walk};
+use crate::ir::{
+    Attributes, ClauseKind, Directive, DirectiveKind, IfKind, LoopControl, Name, Stmt, StmtKind, Unit, walk,
+};
 use crate::preprocess::SourceForm;
 use crate::semantics::Scope;
 use crate::source::Span;
@@ -51,18 +53,19 @@ fn is_closed(stmt: &Stmt, preamble: &Preamble) -> bool {
     }
 }
 
-/// A loop that starts no work on the device, so that what holds before it holds throughout.
+/// A loop that starts no work on the device and allocates nothing, so that what holds before it holds throughout.
 fn is_plain_loop(stmt: &Stmt) -> bool {
     let Some(repeated) = stmt.as_loop() else { return false };
     let mut is_plain = true;
     walk(&repeated.body, &mut |inner| {
-        is_plain &= inner.directive().is_none() && !matches!(inner.kind, StmtKind::Call(_))
+        is_plain &= inner.directive().is_none()
+            && !matches!(inner.kind, StmtKind::Call(_) | StmtKind::Allocate(_) | StmtKind::Deallocate(_))
     });
     is_plain
 }
 
 /// Whether a procedure can hold an executable directive: it is not pure, and never runs on the device.
-fn is_for_host(scope: Scope, facts: &ProgramFacts) -> bool {
+pub fn is_for_host(scope: Scope, facts: &ProgramFacts) -> bool {
     let barred = Attributes::PURE | Attributes::ELEMENTAL | Attributes::DEVICE | Attributes::GLOBAL;
     !scope.signature().unit().attributes.has(barred)
         && routine_directive(scope, scope).is_none()
@@ -124,7 +127,7 @@ pub fn between<'p>(
     let mut span = uses.next()?;
     while !is_for_host(scope, facts) {
         span = uses.next()?;
-        scope = facts.program.scopes().find(|scope| scope.unit().header.to(scope.unit().end).contains(span))?;
+        scope = facts.program.scope_at(span)?;
     }
     let site = Site::of(scope, span)?;
     let outermost = site.path.iter().position(|stmt| is_closed(stmt, &site.preamble) || is_plain_loop(stmt));
@@ -136,4 +139,98 @@ pub fn between<'p>(
     };
     let passed = Span { end: span.start, ..edit.span };
     Some(edit).filter(|_| work.is_none_or(|work| !passed.contains(work)))
+}
+
+/// The statement around `span` next to which a directive can stand, and runs the fewest times.
+fn anchor<'p>(site: &Site<'p>) -> &'p Stmt {
+    let outermost = site.path.iter().find(|stmt| is_closed(stmt, &site.preamble) || is_plain_loop(stmt));
+    outermost.unwrap_or(&site.path[site.path.len() - 1])
+}
+
+/// The last line of a statement, where the syntax tree has it.
+fn last_line(stmt: &Stmt) -> Option<Span> {
+    match &stmt.kind {
+        StmtKind::Construct(construct) => construct.end.or_else(|| last_line(construct.body.last()?)),
+        StmtKind::Do(repeated) => Some(repeated.end),
+        StmtKind::Block(block) => Some(block.end),
+        StmtKind::If(choice) if choice.kind == IfKind::Inline => {
+            Some(stmt.span.to(choice.branches[0].body.last()?.span))
+        }
+        StmtKind::If(_) | StmtKind::Select(_) | StmtKind::Offloaded(_) => None,
+        _ => Some(stmt.span),
+    }
+}
+
+impl Site<'_> {
+    /// Adds a line after a statement of a unit, in the manner of `model`.
+    fn behind(&self, unit: &Unit, stmt: &Stmt, model: Span, text: &str) -> Option<Edit> {
+        if self.preamble.open_region().is_some() || self.preamble.has_attached(stmt.span.start) {
+            return None;
+        }
+        let edit = last_line(stmt).map(|last| self.editor.insert_like(model, last, text)).unwrap_or_else(|| {
+            let mut next = None;
+            let mut search = |body: &[Stmt]| {
+                next = next.or(body.iter().skip_while(|it| !std::ptr::eq(*it, stmt)).nth(1).map(|it| it.span));
+            };
+            search(&unit.body);
+            walk(&unit.body, &mut |outer| outer.for_each_body(&mut search));
+            self.editor.insert_before(next.filter(|&it| !self.editor.follows_foreign_directive(unit, it))?, text)
+        })?;
+        (edit.span.file == stmt.span.file && self.editor.is_unconditional(model.to(edit.span))).then_some(edit)
+    }
+}
+
+/// Adds a directive as soon after the statement at `span` as one can stand.
+pub fn after(scope: Scope, span: Span, text: &str, facts: &ProgramFacts) -> Option<Edit> {
+    let site = Site::of(scope, span).filter(|_| is_for_host(scope, facts))?;
+    let stmt = anchor(&site);
+    match &stmt.kind {
+        // What a region's clause does is done on entering it.
+        StmtKind::Construct(region) if region.directive.kind == DirectiveKind::Data => {
+            site.editor.insert_after(stmt.span, text)
+        }
+        _ => site.behind(scope.unit(), stmt, stmt.span, text),
+    }
+}
+
+/// Puts a `data` region with a clause around the statements at `first` and `last`, which lie in one body.
+/// A region that holds just those takes the clause.
+pub fn around(scope: Scope, first: Span, last: Span, clause: &str, facts: &ProgramFacts) -> Option<Vec<Edit>> {
+    let (start, end) = (Site::of(scope, first).filter(|_| is_for_host(scope, facts))?, Site::of(scope, last)?);
+    let (opening, closing) = (anchor(&start), anchor(&end));
+    let outer = start.path.iter().take_while(|stmt| !std::ptr::eq(**stmt, opening)).last();
+    if let Some(StmtKind::Construct(region)) = outer.map(|stmt| &stmt.kind)
+        && region.directive.kind == DirectiveKind::Data
+        && !region.directive.has(ClauseKind::If)
+        && region.body.first().is_some_and(|it| std::ptr::eq(it, opening))
+        && region.body.last().is_some_and(|it| std::ptr::eq(it, closing))
+        && let Some(edit) = start.editor.add_clause(&region.directive, clause)
+    {
+        return Some(vec![edit]);
+    }
+    let close = end.behind(scope.unit(), closing, opening.span, "!$acc end data")?;
+    Some(vec![start.before(opening, &format!("!$acc data {clause}"))?, close])
+}
+
+/// The directives of the constructs that take in a span, outermost first.
+pub fn constructs_around<'p>(scope: Scope<'p>, span: Span) -> Vec<&'p Directive> {
+    let constructs =
+        path_to(&scope.unit().body, span).into_iter().filter(|it| matches!(it.kind, StmtKind::Construct(_)));
+    constructs.filter_map(Stmt::directive).collect()
+}
+
+/// Whether a new directive for something inside a statement would stand inside it too.
+fn is_entered(stmt: &&Stmt) -> bool {
+    !is_plain_loop(stmt) && !stmt.directive().is_some_and(|it| it.kind.is_compute())
+}
+
+/// The number of loops around a new directive for a span.
+pub fn host_loops(scope: Scope, span: Span) -> usize {
+    path_to(&scope.unit().body, span).into_iter().take_while(is_entered).filter_map(Stmt::as_loop).count()
+}
+
+/// The indices of the loops around a span that a new directive would stand outside of.
+pub fn skipped_indices(scope: Scope, span: Span) -> Vec<Name> {
+    let skipped = path_to(&scope.unit().body, span).into_iter().skip_while(is_entered);
+    skipped.filter_map(Stmt::as_loop).flat_map(|it| it.counters()).map(|counter| counter.index).collect()
 }

@@ -14,6 +14,7 @@ use crate::ir::{Attributes, File};
 use crate::policy::{is_firm, name_unported_options};
 use crate::semantics::{Program, Scope};
 use crate::source::{FileId, Sources, Span};
+use crate::timings::Phase;
 
 /// A panic that was caught: the unit that was being checked, and the panic's message.
 pub struct Crash {
@@ -87,7 +88,7 @@ pub fn run<'p>(
         });
         whole.join(run_local(&facts, selected, |_| true))
     };
-    let mut others = run_others();
+    let mut others = Phase::Rules.time(run_others);
     let data = run_data(&facts, selected, asked, start, &mut others.findings);
     data.join(others).without_repeats(program.sources)
 }
@@ -100,7 +101,7 @@ fn run_data(
     start: Span,
     others: &mut [Finding],
 ) -> Outcome {
-    let rules: Vec<_> = selected.iter().copied().filter(|rule| matches!(rule.check, Check::Data(_))).collect();
+    let rules: Vec<_> = selected.iter().copied().filter(|rule| rule.follows_data()).collect();
     let is_race = |finding: &Finding| finding.category == Category::Race && finding.severity == Severity::Error;
     if rules.is_empty() && !others.iter().any(is_race) {
         return Outcome::default();
@@ -112,15 +113,17 @@ fn run_data(
                 finding.severity = Severity::Warning;
                 finding.message += ", though no call runs this on the device yet";
             }
-            if rules.is_empty() { Facts::default() } else { engine.facts(is_firm) }
+            if rules.is_empty() { Facts::default() } else { Phase::Walking.time(|| engine.facts(is_firm)) }
         })
     });
     let mut data = catch_unwind(follow).unwrap_or_else(|_| Facts { crashes: vec![start], ..Facts::default() });
     name_unported_options(&mut data.faults);
     let mut outcome = Outcome::of(&rules, start, |check, findings| {
-        if let Check::Data(check) = check {
-            super::fold::check_faults(check, &data.faults, facts, findings);
-        }
+        Phase::Wording.time(|| match check {
+            Check::Data(check) => super::fold::check_faults(check, &data.faults, facts, findings),
+            Check::Traffic(check) => data.crossings.iter().for_each(|crossing| check(crossing, facts, findings)),
+            _ => {}
+        })
     });
     outcome.verdicts = data.verdicts;
     outcome.crashes.extend(data.crashes.iter().map(|&span| Crash { span, message: "following device data".into() }));

@@ -11,7 +11,7 @@ use crate::semantics::Program;
 pub fn is_local(finding: &Finding) -> bool {
     finding.category == Category::Query
         || super::all()
-            .any(|rule| rule.name == finding.rule && !matches!(rule.check, Check::Data(_) | Check::Program(_)))
+            .any(|rule| rule.name == finding.rule && !rule.follows_data() && !matches!(rule.check, Check::Program(_)))
 }
 
 /// The findings of the file and unit rules in the files that are wanted.

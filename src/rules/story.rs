@@ -75,7 +75,9 @@ impl<'a> Story<'a> {
     ) -> Self {
         let named = fault.option.as_ref().map_or(&fault.choice[..], std::slice::from_ref);
         if !named.is_empty() && tier(fault) >= Tier::Likely {
-            message += &format!(" when {}", named.iter().map(describe_choice).collect::<Vec<_>>().join(" and "));
+            let mut conditions: Vec<_> = named.iter().map(describe_choice).collect();
+            conditions.dedup();
+            message += &format!(" when {}", conditions.join(" and "));
         }
         let finding = findings.add(severity, place.span, message).symbol(place.named.unwrap_or(fault.location));
         finding.lane = Some(lane);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::lookup::Names;
 use crate::ir::{Attributes, File, Name, Unit, UnitKind};
-use crate::source::{FileId, Sources};
+use crate::source::{FileId, Sources, Span};
 
 /// Units are numbered in the order of their files, each before those inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -102,6 +102,14 @@ impl<'p> Program<'p> {
         let start = self.units.partition_point(|entry| entry.file.id < file.id);
         let end = self.units.partition_point(|entry| entry.file.id <= file.id);
         (start..end).map(|index| self.scope(UnitId(index as u32)))
+    }
+
+    /// The unit whose own declarations or statements take in a span.
+    pub fn scope_at(&'p self, span: Span) -> Option<Scope<'p>> {
+        self.scopes_of(self.file(span.file)?).find(|scope| {
+            let Unit { header, end, .. } = scope.unit();
+            !scope.is_interface() && header.to(*end).contains(span)
+        })
     }
 
     /// The parsed form of a file that is checked in its own right, not only included.

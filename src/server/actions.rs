@@ -4,17 +4,18 @@ use std::cell::Cell;
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
-use gen_lsp_types::{CodeAction, CodeActionKind, CodeActionParams, TextEdit, WorkspaceEdit};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use gen_lsp_types::{CodeAction, CodeActionKind, CodeActionParams, CodeActionTriggerKind, TextEdit, WorkspaceEdit};
 
 use super::convert::range;
 use super::lines::Lines;
+use super::refactor;
 use super::state::{Server, View};
 use crate::diagnostic::{Edit, Finding};
 use crate::preprocess::SourceForm;
 use crate::source::Span;
-use crate::workspace::{Checked, Project, fixes, vet};
+use crate::workspace::{Checked, Known, Project, fixes, vet};
 
+pub const REWRITE: &str = "refactor.rewrite";
 pub const FIX_ALL: &str = "source.fixAll.acclint";
 
 pub fn offer(server: &Server, parameters: &CodeActionParams) -> Option<Vec<CodeAction>> {
@@ -34,7 +35,7 @@ pub fn offer(server: &Server, parameters: &CodeActionParams) -> Option<Vec<CodeA
             range.start.line <= last && first <= range.end.line
         });
         let mut offers: Vec<_> = here.clone().cloned().collect();
-        vet(view.project, &mut offers);
+        vet(view.project, &Known::default(), &mut offers);
         actions.extend(offers.iter().filter_map(|finding| quick_fix(view, finding)));
         for action in here.filter_map(|finding| allow(view, finding)) {
             if actions.iter().all(|known| known.edit != action.edit) {
@@ -44,6 +45,18 @@ pub fn offer(server: &Server, parameters: &CodeActionParams) -> Option<Vec<CodeA
     }
     if is_wanted(FIX_ALL) && own().any(|finding| finding.fix.as_ref().is_some_and(|fix| fix.is_safe)) {
         actions.extend(fix_all(view, own().cloned().collect()));
+    }
+    if is_wanted(REWRITE) {
+        let line = parameters.range.start.line + 1;
+        // In a large project the checks take too long for a request that the user has not made.
+        let is_asked = parameters.context.only.is_some()
+            || parameters.context.trigger_kind == Some(CodeActionTriggerKind::Invoked);
+        let kernel = (is_asked || view.project.is_small()).then(|| refactor::offload(view, line)).flatten();
+        let clauses = refactor::explicit_clauses(view, line).map(|edit| vec![edit]);
+        for (title, edits) in [("make this loop nest a kernel", kernel), ("write the implicit clauses out", clauses)] {
+            let action = edits.map(|edits| action(view, format!("acclint: {title}"), &edits, None));
+            actions.extend(action.map(|it| CodeAction { kind: Some(CodeActionKind::RefactorRewrite), ..it }));
+        }
     }
     Some(actions)
 }
@@ -96,16 +109,8 @@ fn fix_all(view: View, findings: Vec<Finding>) -> Option<CodeAction> {
             .findings
             .retain(|finding| finding.fix.iter().flat_map(|fix| &fix.edits).all(|edit| edit.span.file == id));
     };
-    fixes::fix(&mut project, false, check, sift).ok().filter(|fixed| !fixed.changed.is_empty())?;
-
-    let [old, new] =
-        [view.project, &project].map(|it| it.sources()[id].bytes().lines_with_terminator().collect::<Vec<_>>());
-    let offset = |line: usize| old[..line].iter().map(|text| text.len() as u32).sum();
-    let changes = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().filter(|op| op.tag() != DiffTag::Equal);
-    let edits = changes.map(|op| Edit {
-        span: Span::new(id, offset(op.old_range().start), offset(op.old_range().end)),
-        text: new[op.new_range()].concat().to_str_lossy().into_owned(),
-    });
-    let action = action(view, "acclint: apply the safe fixes in this file".into(), &edits.collect::<Vec<_>>(), None);
+    fixes::fix(&mut project, false, &check, &Known::default(), &sift).ok().filter(|fixed| !fixed.changed.is_empty())?;
+    let edits = fixes::differences(id, view.project.sources(), project.sources());
+    let action = action(view, "acclint: apply the safe fixes in this file".into(), &edits, None);
     Some(CodeAction { kind: Some(CodeActionKind::Custom(FIX_ALL.into())), ..action })
 }

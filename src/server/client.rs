@@ -56,6 +56,10 @@ impl Client {
     }
 
     pub fn log(&self, message: &str) {
-        self.notify("window/logMessage", json!({"type": WARNING, "message": message}));
+        (self.send)(log_message(message));
     }
+}
+
+pub fn log_message(message: &str) -> Message {
+    Notification::new("window/logMessage".into(), json!({"type": WARNING, "message": message})).into()
 }

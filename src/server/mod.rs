@@ -15,14 +15,17 @@ mod jobs;
 mod lines;
 mod messages;
 mod publish;
+mod refactor;
 mod session;
 mod state;
+mod transport;
 
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use lsp_server::{Connection, Message};
+use lsp_server::{Connection, Message, Notification};
 use serde_json::{Value, json};
 
 use self::client::Client;
@@ -40,7 +43,21 @@ enum Event {
 
 /// Serves one editor on standard input and output. Returns whether it asked for a shutdown before it left.
 pub fn run(resolve: impl Fn(&Path) -> Result<Settings, String> + Send + Sync + 'static) -> Result<bool, String> {
-    let (connection, threads) = Connection::stdio();
+    let (connection, editor) = Connection::memory();
+    let Connection { sender: arrivals, receiver: departures } = editor;
+    let complaints = connection.sender.clone();
+    thread::spawn(move || {
+        let mut input = io::stdin().lock();
+        std::iter::from_fn(|| transport::read(&mut input)).try_for_each(|message| match message {
+            Ok(message) => arrivals.send(message),
+            Err(error) => complaints.send(client::log_message(&error)),
+        })
+    });
+    let writer = thread::spawn(move || {
+        // The reader, which may wait for input for ever, keeps the channel open. So the end is marked.
+        let mut messages = departures.into_iter().take_while(|message| !is_exit(message));
+        messages.try_for_each(|message| message.write(&mut io::stdout().lock()))
+    });
     let greeting = connection.initialize_start().and_then(|(id, parameters)| {
         connection.initialize_finish(id, capabilities())?;
         Ok(parameters)
@@ -55,11 +72,18 @@ pub fn run(resolve: impl Fn(&Path) -> Result<Settings, String> + Send + Sync + '
         let messages = receiver.into_iter().map(Event::Message);
         messages.chain([Event::Disconnected]).try_for_each(|event| forward.send(event).ok())
     });
+    let closer = sender.clone();
     let client = Client::new(move |message| _ = sender.send(message), &parameters);
     let server = Server::new(client, Arc::new(resolve), events);
     let was_shut_down = in_own_pool(move || server.serve(&inbox));
-    threads.join().map_err(|error| format!("the connection to the editor broke: {error}"))?;
+    _ = closer.send(Notification::new("exit".into(), ()).into());
+    let written = writer.join().expect("writing does not panic");
+    written.map_err(|error| format!("the connection to the editor broke: {error}"))?;
     Ok(was_shut_down)
+}
+
+fn is_exit(message: &Message) -> bool {
+    matches!(message, Message::Notification(notification) if notification.method == "exit")
 }
 
 fn capabilities() -> Value {
@@ -69,7 +93,7 @@ fn capabilities() -> Value {
             "positionEncoding": "utf-16",
             // Each change brings the whole text, so the two sides cannot drift apart.
             "textDocumentSync": {"openClose": true, "change": 1, "save": true},
-            "codeActionProvider": {"codeActionKinds": ["quickfix", actions::FIX_ALL]},
+            "codeActionProvider": {"codeActionKinds": ["quickfix", actions::REWRITE, actions::FIX_ALL]},
             "completionProvider": {"triggerCharacters": [" ", "("]},
             "hoverProvider": true,
             "inlayHintProvider": true,

@@ -20,7 +20,7 @@ use crate::diagnostic::Finding;
 use crate::engine::Engine;
 use crate::engine::trace::{Presence, Trace, Verdict};
 use crate::policy::is_firm;
-use crate::rules::{self, Check, Rule};
+use crate::rules::{self, Rule};
 use crate::semantics::Program;
 use crate::source::Sources;
 use crate::workspace::Project;
@@ -129,7 +129,7 @@ impl Checks<'_> {
         // Following device data takes the longest, and says nothing about these.
         let wants_data = !kind.is_in_build()
             && !matches!(kind, Kind::FloatingPointException | Kind::LaunchError | Kind::DriverError);
-        let is_wanted = |rule: &&Rule| rule.is_on_by_default() && (wants_data || !matches!(rule.check, Check::Data(_)));
+        let is_wanted = |rule: &&Rule| rule.is_on_by_default() && (wants_data || !rule.follows_data());
         self.by_compiler.entry((compiler.clone(), wants_data)).or_insert_with(|| {
             let target = Target { defective_compiler: compiler.clone(), compiler, ..self.configured.clone() };
             let selected: Vec<_> = rules::all().filter(is_wanted).collect();

@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
+
 use super::recheck::{Record, Trial, vet};
-use super::{Checked, Project, disk};
+use super::repairs::Referee;
+use super::{Checked, Known, Project, disk};
 use crate::diagnostic::{Edit, Finding, Fix};
 use crate::source::{FileId, Sources, Span};
 
@@ -64,41 +68,76 @@ pub struct Fixed {
     pub changed: Vec<FileId>,
 }
 
+/// Leaves, of the findings that are not known, those that are to be shown.
+pub type Keep<'k> = &'k dyn Fn(&Project, &mut Checked);
+
 impl Fixed {
-    /// Changes nothing. `all` has every finding of the project, and `sift` leaves those that are to be shown.
-    pub fn unchanged(project: &Project, all: &Checked, sift: impl Fn(&Project, &mut Checked)) -> Self {
-        let mut checked = all.clone();
-        sift(project, &mut checked);
-        vet(project, &mut checked.findings);
+    /// Changes nothing. `checked` has every finding of the project.
+    pub fn unchanged(project: &Project, mut checked: Checked, known: &Known, keep: Keep) -> Self {
+        known.sift(project, &mut checked);
+        keep(project, &mut checked);
+        vet(project, known, &mut checked.findings);
         Self { checked, count: 0, before: project.sources().clone(), changed: Vec::new() }
     }
 }
 
-/// Fixes what `check` finds and `sift` leaves, and again what they then find, until no fix is left.
+/// Fixes what `check` finds and `keep` leaves, and again what they then find, until no fix is left.
 /// A batch of fixes stands only if the check after it has nothing against any of them.
 pub fn fix(
     project: &mut Project,
     is_unsafe_allowed: bool,
-    check: impl Fn(&Project) -> Checked,
-    sift: impl Fn(&Project, &mut Checked),
+    check: &dyn Fn(&Project) -> Checked,
+    known: &Known,
+    keep: Keep,
 ) -> Result<Fixed, String> {
-    let (before, mut count, mut touched) = (project.sources().clone(), 0, BTreeSet::new());
+    let may_move_data = is_unsafe_allowed && project.settings().rules.iter().any(|rule| rule.follows_data());
+    let mut changed = if may_move_data { project.for_repairs() } else { project.clone() };
+    let keep = |changed: &Project, checked: &mut Checked| {
+        checked.findings.retain(|finding| project.selects(finding.rule) || !changed.selects(finding.rule));
+        keep(changed, checked);
+    };
+    let all = check(&changed);
+    let (mut fixed, _) =
+        fix_under(Referee { check, known, may_mend: true }, &mut changed, all, is_unsafe_allowed, &keep)?;
+    *project = changed.checked_as(project);
+    vet(project, known, &mut fixed.checked.findings);
+    Ok(fixed)
+}
+
+/// `all` is the check of `project`. The check of the fixed project comes back whole too.
+pub(super) fn fix_under(
+    referee: Referee,
+    project: &mut Project,
+    mut all: Checked,
+    is_unsafe_allowed: bool,
+    keep: Keep,
+) -> Result<(Fixed, Checked), String> {
+    let (before, mut count, mut record) = (project.sources().clone(), 0, Record::default());
     let (mut last, mut fewest, mut idle_passes) = (String::new(), usize::MAX, 0);
-    let (mut all, mut record) = (check(project), Record::default());
     while idle_passes < MOST_PASSES {
         let mut checked = all.clone();
-        sift(project, &mut checked);
-        checked.findings.iter_mut().filter(|it| record.rules_out(project, it)).for_each(|it| it.fix = None);
+        referee.known.sift(project, &mut checked);
+        keep(project, &mut checked);
+        if is_unsafe_allowed && project.ask_for_repairs(&checked.findings) {
+            all = (referee.check)(project);
+            continue;
+        }
         let is_allowed =
-            |finding: &&Finding| offered(project, finding).is_some_and(|fix| fix.is_safe || is_unsafe_allowed);
-        let offers = checked.findings.iter().filter(is_allowed);
+            |finding: &Finding| offered(project, finding).is_some_and(|fix| fix.is_safe || is_unsafe_allowed);
+        for finding in &mut checked.findings {
+            let is_out_of_reach = |it: &Finding| offered(project, it).is_none() && !it.other_fixes.is_empty();
+            while record.rules_out(project, finding) || is_out_of_reach(finding) {
+                finding.withdraw_fix();
+            }
+        }
+        let offers = checked.findings.iter().filter(|finding| is_allowed(finding));
         let batch = record.next_batch(project, offers.clone());
         let Some(first) = batch.first().and_then(|finding| finding.fix.as_ref()) else {
-            vet(project, &mut checked.findings);
-            let changed = touched.into_iter().filter(|&id| before[id].bytes() != project.sources()[id].bytes());
-            return Ok(Fixed { checked, count, changed: changed.collect(), before });
+            let is_changed = |&id: &FileId| before[id].bytes() != project.sources()[id].bytes();
+            let changed = project.files_read().into_iter().filter(is_changed).collect();
+            return Ok((Fixed { checked, count, changed, before }, all));
         };
-        let trial = Trial::of(project, &all, &batch, &check);
+        let trial = Trial::of(project, &all, &batch, referee);
         if !trial.blamed.is_empty() {
             record.blame(project, &batch, &trial.blamed);
             continue;
@@ -107,12 +146,21 @@ pub fn fix(
         fewest = fewest.min(offers.count());
         last = format!("{}: the fix \"{}\"", before.name(first.edits[0].span.file), first.message);
         count += batch.len();
-        touched.extend(
-            batch.iter().flat_map(|finding| &finding.fix).flat_map(|fix| &fix.edits).map(|edit| edit.span.file),
-        );
         (*project, all) = (trial.project, trial.checked);
     }
     Err(format!("{last} is still offered after {MOST_PASSES} passes, so no file was changed"))
+}
+
+/// The edits, of whole lines, that turn one version of a file into another.
+pub fn differences(id: FileId, old: &Sources, new: &Sources) -> Vec<Edit> {
+    let [old, new] = [old, new].map(|it| it[id].bytes().lines_with_terminator().collect::<Vec<_>>());
+    let offset = |line: usize| old[..line].iter().map(|text| text.len() as u32).sum();
+    let changes = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().filter(|op| op.tag() != DiffTag::Equal);
+    let edit = |op: DiffOp| Edit {
+        span: Span::new(id, offset(op.old_range().start), offset(op.old_range().end)),
+        text: new[op.new_range()].concat().to_str_lossy().into_owned(),
+    };
+    changes.map(edit).collect()
 }
 
 impl Fixed {

@@ -20,6 +20,7 @@ use crate::ir::File;
 use crate::rules;
 use crate::semantics::Program;
 use crate::source::{FileId, SourceFile, Sources};
+use crate::timings::Phase;
 
 /// How many files have been parsed, for another thread to watch.
 #[derive(Default)]
@@ -116,6 +117,12 @@ pub struct Project {
 impl Project {
     /// `unsaved` gives files, by absolute path, whose bytes are not those on disk.
     pub fn load(settings: Settings, unsaved: Vec<(PathBuf, Vec<u8>)>, progress: &Progress) -> Result<Self, String> {
+        let mut project = Phase::Listing.time(|| Self::list(settings, unsaved))?;
+        project.parse(&FxHashSet::default(), progress);
+        Ok(project)
+    }
+
+    fn list(settings: Settings, unsaved: Vec<(PathBuf, Vec<u8>)>) -> Result<Self, String> {
         let unsaved_paths: Vec<_> = unsaved.iter().map(|(path, _)| path.as_path()).collect();
         let mut listing = Listing::of(&settings, &unsaved_paths);
         let database = Database::find(&settings, &listing.fortran, &mut listing.notes)?;
@@ -155,7 +162,6 @@ impl Project {
         let mut project =
             Self { settings: Arc::new(settings), sources, fortran, variants: Vec::new(), survey: Arc::new(survey) };
         project.variants = builds.configurations.into_iter().map(|it| Variant::new(it, project.inputs())).collect();
-        project.parse(&FxHashSet::default(), progress);
         Ok(project)
     }
 
@@ -176,6 +182,33 @@ impl Project {
 
     pub fn configurations(&self) -> impl Iterator<Item = &Arc<Configuration>> {
         self.variants.iter().map(|variant| &variant.configuration)
+    }
+
+    /// The same project with every default rule on, so that no repair does harm unseen.
+    pub(super) fn for_repairs(&self) -> Self {
+        let mut settings = Settings::clone(&self.settings);
+        settings.rules.extend(rules::all().filter(|rule| rule.is_on_by_default() && !self.selects(rule.name)));
+        Self { settings: Arc::new(settings), ..self.clone() }
+    }
+
+    /// Has later checks work out repairs for the possible ones among `findings`. Returns whether that is news.
+    pub(super) fn ask_for_repairs(&mut self, findings: &[Finding]) -> bool {
+        let origins = findings.iter().filter(|it| it.is_possible).filter_map(|it| it.origin.as_ref());
+        let new: Vec<_> =
+            origins.map(|it| &it.storage).filter(|it| !self.target().repaired_storage.contains(*it)).collect();
+        for variant in self.variants.iter_mut().filter(|_| !new.is_empty()) {
+            Arc::make_mut(&mut variant.target).repaired_storage.extend(new.iter().copied().cloned());
+        }
+        !new.is_empty()
+    }
+
+    /// The same sources, checked as `model` is.
+    pub(super) fn checked_as(self, model: &Self) -> Self {
+        Self { settings: model.settings.clone(), ..self }
+    }
+
+    pub(super) fn selects(&self, rule: &str) -> bool {
+        self.settings.rules.iter().any(|own| own.name == rule)
     }
 
     /// The compilation database that is in use.
@@ -217,7 +250,7 @@ impl Project {
         in_pool(|| {
             for index in 0..variants.len() {
                 let (earlier, rest) = variants.split_at_mut(index);
-                rest[0].refresh(self.inputs(), changed, earlier, progress);
+                Phase::Parsing.time(|| rest[0].refresh(self.inputs(), changed, earlier, progress));
             }
         });
         self.variants = variants;
@@ -261,6 +294,13 @@ impl Project {
         asked.sort();
         let is_all = self.fortran_files().iter().all(|file| asked.binary_search(file).is_ok());
         self.check_over(if is_all { Extent::Whole } else { Extent::Touching(&asked) }, Vec::new())
+    }
+
+    /// Those in the paths asked about, in the first configuration.
+    pub fn transfers(&self) -> Vec<rules::Transfer> {
+        let (mut all, asked) = (self.with_program(|it| rules::transfers(it, self.target())), self.files_asked_about());
+        all.retain(|transfer| asked.contains(&transfer.span.file));
+        all
     }
 
     /// The findings of one configuration.

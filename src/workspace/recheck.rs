@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fixes::{compatible, edited};
-use super::{Baseline, Checked, Project};
+use super::repairs::{Referee, moves_data};
+use super::{Baseline, Checked, Known, Project};
 use crate::diagnostic::{Category, Finding, Fix, Severity};
 use crate::source::{FileId, Span};
 
@@ -63,46 +64,88 @@ impl Moves {
 }
 
 /// Whether a finding that a fix brings speaks against it.
-fn is_harm(finding: &Finding) -> bool {
+pub fn is_harm(finding: &Finding) -> bool {
     // A house rule is no reason to leave a fault in place.
     let is_fault = finding.severity > Severity::Note && finding.category != Category::Query;
     is_fault || finding.category == Category::Directive || finding.rule == "unparsed-code"
 }
 
 impl Trial {
-    /// `before` is what `check` makes of `project`, or more. The fixes of `batch` must be compatible.
-    pub fn of(project: &Project, before: &Checked, batch: &[&Finding], check: impl Fn(&Project) -> Checked) -> Self {
+    /// `before` is what the referee's check makes of `project`, or more. The fixes of `batch` must be compatible.
+    pub fn of(project: &Project, before: &Checked, batch: &[&Finding], referee: Referee) -> Self {
         let mut after = project.clone();
         after.replace(edited(project.sources(), &batch.iter().map(|finding| fix_of(finding)).collect::<Vec<_>>()));
-        let (checked, moves) = (check(&after), Moves::of(batch));
-        let mut new: Vec<_> = checked.findings.iter().filter(|finding| is_harm(finding)).cloned().collect();
-        Baseline::of(project, before).remove_known(&after, &mut new);
-
-        let mut blamed = BTreeSet::new();
+        let (checked, moves) = ((referee.check)(&after), Moves::of(batch));
+        let mut blamed = still_there(&after, &checked, batch, &moves, referee.known);
         let mut is_unexplained = checked.errors.len() > before.errors.len();
-        let rules: FxHashSet<_> = batch.iter().map(|finding| finding.rule).collect();
-        // One fault may have hidden the next of its kind.
-        for finding in new.iter().filter(|new| new.category == Category::Directive || !rules.contains(new.rule)) {
-            let nearest = finding.spans().filter_map(|span| moves.nearest(span)).min();
-            is_unexplained |= nearest.is_none();
-            blamed.extend(nearest.map(|(_, index)| index));
+        let mut new = Vec::new();
+        if !batch.iter().any(|finding| moves_data(finding)) {
+            new.extend(checked.findings.iter().filter(|finding| is_harm(finding)).cloned());
+            Baseline::of(project, before).remove_known(&after, &mut new);
+        } else if blamed.is_empty() && !is_unexplained {
+            let is_tuning = batch.iter().any(|finding| finding.category == Category::Performance);
+            let unproved = |checked: &Checked| checked.summary.verdicts.freshness.unknown;
+            match referee.settle(project, before, &after, checked.clone()) {
+                // A program that was right must not become one of which less is proved, only to be faster.
+                Ok((_, checked)) if is_tuning && unproved(&checked) > unproved(before) => is_unexplained = true,
+                Ok((project, checked)) => return Self { project, checked, blamed },
+                Err(brought) => new = brought,
+            }
         }
-        let place = |finding: &Finding, start| (finding.span.file, start, finding.rule, finding.symbol.clone());
-        let left: FxHashMap<_, _> =
-            checked.findings.iter().chain(&checked.possible).map(|it| (place(it, it.span.start), it)).collect();
-        // What is left of a finding may need another fix, such as a wait for a second queue.
-        let has_failed = |old: &Finding| {
-            let left =
-                left.get(&place(old, moves.shifted(old.span))).filter(|left| old.message.ends_with(&left.message));
-            left.is_some_and(|left| left.fix.as_ref().is_none_or(|fix| fix.message == fix_of(old).message))
-                && old.category != Category::Meta
+        // One fault may have hidden the next of its kind. A repair that may mend those in turn has had its chance.
+        let is_next = |new: &Finding| {
+            let is_alike = |old: &&Finding| old.rule == new.rule && !(moves_data(old) && referee.may_mend);
+            new.category != Category::Directive && batch.iter().any(is_alike)
         };
-        blamed.extend((0..batch.len()).filter(|&index| has_failed(batch[index])));
+        for finding in new.iter().filter(|new| !is_next(new)) {
+            let is_about = |old: &&Finding| storage(old).is_some() && storage(old) == storage(finding);
+            let nearest = finding.spans().filter_map(|span| moves.nearest(span)).min().map(|(_, index)| index);
+            let culprit = batch.iter().position(is_about).or(nearest);
+            is_unexplained |= culprit.is_none();
+            blamed.extend(culprit);
+        }
         if is_unexplained && blamed.is_empty() {
             blamed.extend(0..batch.len());
         }
         Self { project: after, checked, blamed }
     }
+}
+
+/// The storage that a finding is about, and its owner.
+fn storage(finding: &Finding) -> Option<(&str, &str)> {
+    finding.origin.as_ref().map(|origin| (&*origin.storage, &*origin.owner))
+}
+
+/// The places in `batch` of the fixes whose findings have not gone.
+fn still_there(
+    after: &Project,
+    checked: &Checked,
+    batch: &[&Finding],
+    moves: &Moves,
+    known: &Known,
+) -> BTreeSet<usize> {
+    let mut checked = checked.clone();
+    if batch.iter().any(|finding| moves_data(finding)) {
+        known.sift(after, &mut checked);
+    }
+    let place = |finding: &Finding, start| (finding.span.file, start, finding.rule, finding.symbol.clone());
+    let mut left = FxHashMap::<_, Vec<_>>::default();
+    for finding in checked.findings.iter().chain(&checked.possible) {
+        let all = std::iter::once(finding).chain(&finding.parts);
+        all.for_each(|it| left.entry(place(it, it.span.start)).or_default().push(it));
+    }
+    let has_failed = |old: &Finding| {
+        let left = left.get(&place(old, moves.shifted(old.span))).map_or(&[][..], Vec::as_slice);
+        let source = |it: &Finding| it.origin.as_ref().map(|origin| origin.source.clone());
+        if moves_data(old) {
+            return left.iter().any(|left| storage(left) == storage(old) && source(left) == source(old));
+        }
+        // What is left of a finding may need another fix, such as a wait for a second queue.
+        let left = left.first().filter(|left| old.message.ends_with(&left.message));
+        left.is_some_and(|left| left.fix.as_ref().is_none_or(|fix| fix.message == fix_of(old).message))
+            && old.category != Category::Meta
+    };
+    (0..batch.len()).filter(|&index| has_failed(batch[index])).collect()
 }
 
 /// What is known against fixes, by the names that a finding keeps while text moves.
@@ -140,7 +183,17 @@ impl Record {
     /// The fixes to try together next: those with nothing against them, else one suspect in each file.
     pub fn next_batch<'f>(&self, project: &Project, offers: impl Iterator<Item = &'f Finding>) -> Vec<&'f Finding> {
         let open = offers.filter(|finding| !self.rules_out(project, finding));
-        let (mut suspects, clear): (Vec<_>, Vec<_>) = open.partition(|finding| self.blames(project, finding) > 0);
+        // Repairs are judged apart from other fixes, and come before waits, which they may bring along.
+        let stage =
+            |finding: &Finding| u8::from(moves_data(finding)) + 2 * u8::from(finding.category == Category::Async);
+        let (mut open, mut seen): (Vec<_>, _) = (open.collect(), FxHashSet::default());
+        let has_repairs = open.iter().any(|finding| moves_data(finding));
+        let first = open.iter().map(|finding| stage(finding)).min().filter(|_| has_repairs);
+        open.retain(|finding| first.is_none_or(|first| stage(finding) == first));
+        // One for each storage will do, and may mend its other findings.
+        open.retain(|finding| !moves_data(finding) || seen.insert(storage(finding).ok_or(&finding.symbol)));
+        let (mut suspects, clear): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|finding| self.blames(project, finding) > 0);
         let mut files = FxHashSet::default();
         suspects.retain(|finding| files.insert(finding.span.file));
         compatible(if clear.is_empty() { suspects } else { clear }, |finding| fix_of(finding))
@@ -148,12 +201,17 @@ impl Record {
 }
 
 /// Withdraws each fix of `shown` after which a file that it edits would not parse, or would have a new finding of the
-/// file and unit rules.
-pub fn vet(project: &Project, shown: &mut [Finding]) {
+/// file and unit rules. In a small project, a repair must also hold up in the whole program.
+pub fn vet(project: &Project, known: &Known, shown: &mut [Finding]) {
+    let is_small = project.is_small();
+    if is_small {
+        vet_repairs(project, known, shown);
+    }
+    let is_open = |finding: &Finding| finding.fix.is_some() && !(is_small && moves_data(finding));
     let files_of = |findings: &[&Finding]| {
         project.with_includers(findings.iter().flat_map(|it| &fix_of(it).edits).map(|edit| edit.span.file).collect())
     };
-    let mut pending: Vec<_> = shown.iter().filter(|finding| finding.fix.is_some()).collect();
+    let mut pending: Vec<_> = shown.iter().filter(|finding| is_open(finding)).collect();
     let Some(before) = &(!pending.is_empty()).then(|| project.check_files(&files_of(&pending))) else { return };
     let (mut record, mut passed) = (Record::default(), FxHashSet::default());
     for _ in 0..MOST_TRIALS {
@@ -162,14 +220,31 @@ pub fn vet(project: &Project, shown: &mut [Finding]) {
             break;
         }
         let files = files_of(&batch);
-        let Trial { blamed, .. } = Trial::of(project, before, &batch, |after| after.check_files(&files));
+        let check = &|after: &Project| after.check_files(&files);
+        let Trial { blamed, .. } = Trial::of(project, before, &batch, Referee { check, known, may_mend: false });
         record.blame(project, &batch, &blamed);
         let doubted: FxHashSet<_> = blamed.iter().map(|&index| batch[index].span.file).collect();
         let cleared = batch.iter().filter(|finding| !doubted.contains(&finding.span.file));
         passed.extend(cleared.map(|&finding| std::ptr::from_ref(finding)));
         pending.retain(|&finding| !passed.contains(&std::ptr::from_ref(finding)));
     }
-    for finding in shown.iter_mut().filter(|finding| !passed.contains(&std::ptr::from_ref(&**finding))) {
+    for finding in shown.iter_mut().filter(|it| is_open(it) && !passed.contains(&std::ptr::from_ref(&**it))) {
         finding.fix = None;
+    }
+}
+
+/// Leaves each finding the first of its repairs that holds up alone.
+fn vet_repairs(project: &Project, known: &Known, shown: &mut [Finding]) {
+    let project = project.for_repairs();
+    let (before, mut trials) = (std::cell::LazyCell::new(|| project.check()), FxHashMap::default());
+    let referee = Referee { check: &Project::check, known, may_mend: true };
+    for finding in shown.iter_mut().filter(|finding| moves_data(finding)) {
+        let mut holds = |it: &Finding| {
+            trials.entry(it.span.file).or_insert(0..MOST_TRIALS).next().is_some()
+                && Trial::of(&project, &before, &[it], referee).blamed.is_empty()
+        };
+        while finding.fix.is_some() && !holds(finding) {
+            finding.withdraw_fix();
+        }
     }
 }

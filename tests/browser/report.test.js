@@ -253,6 +253,18 @@ test("each count of coverage leads to as many findings", async () => {
   }
 });
 
+test("transfers are drawn by size, and the view has an address", async () => {
+  const text = `program p\nreal :: big(100), small(25)\nbig = 0\ndo n = 1, 9\nread *, small
+    !$acc kernels copy(big) copyin(small)\nbig = big + small(1)\n!$acc end kernels\nend do\nprint *, big\nend\n`;
+  const page = await open({ "loop.f90": text });
+  await page.getByRole("button", { name: "Transfers" }).click();
+  await page.reload();
+  assert.equal(await page.locator("#traffic-count:visible").textContent(), "3 transfers in loops, 2 needless");
+  assert.deepEqual(await page.locator("#traffic tbody th").allTextContents(), ["big", "big", "small"]);
+  const widths = await page.locator("#traffic .bar span").evaluateAll((all) => all.map((it) => it.offsetWidth));
+  assert.ok(widths[0] > 0 && Math.abs(widths[0] - 4 * widths[2]) <= 4, String(widths));
+});
+
 test("a long list is built as it is needed, and an empty one says so", async () => {
   const page = await open({ "many.f90": `subroutine many\n${"!$acc frobnicate\n".repeat(1000)}end\n` });
   assert.ok((await page.locator("[role=option]").count()) < 300);

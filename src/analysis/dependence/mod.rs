@@ -28,6 +28,7 @@ pub use hazard::{Hazard, Kind, Site};
 pub use liveness::Fate;
 pub use overlap::Collision;
 pub use strides::strides;
+pub use updates::reduction_in;
 
 use rustc_hash::FxHashSet;
 

@@ -1,7 +1,8 @@
 //! The forms that a reduction takes in the source.
 
 use super::model::Update;
-use crate::ir::{Assignment, Expr, ExprKind, If, IfKind, Operator, ReductionOperator, StmtKind};
+use crate::ir::{Assignment, Expr, ExprKind, If, IfKind, Name, Operator, ReductionOperator, Stmt, StmtKind};
+use crate::semantics::{Class, Scope};
 
 fn operator_of(expr: &Expr) -> Option<ReductionOperator> {
     Some(match &expr.kind {
@@ -73,6 +74,22 @@ pub fn of_choice(choice: &If) -> Option<(&Expr, Update)> {
         let is_fresh = !assignment.value.any(&mut |inner| *inner == assignment.target);
         is_fresh.then_some((&assignment.target, Update { operator, is_reducible, is_count: false }))
     })
+}
+
+/// The scalar that a statement folds a value into, if a `reduction` clause would compute the same.
+pub fn reduction_in(stmt: &Stmt, scope: Scope) -> Option<(Name, ReductionOperator)> {
+    let (target, update) = match &stmt.kind {
+        // An integer that takes in reals is rounded at each step.
+        StmtKind::Assign(it)
+            if scope.type_of(&it.target).class == Class::Integer && scope.type_of(&it.value).class == Class::Real =>
+        {
+            return None;
+        }
+        StmtKind::Assign(assignment) => (&assignment.target, of_assignment(assignment)?),
+        StmtKind::If(choice) => of_choice(choice)?,
+        _ => return None,
+    };
+    target.as_name().filter(|_| update.is_reducible).map(|name| (name, update.operator))
 }
 
 impl Update {

@@ -41,26 +41,17 @@ impl Transition<'_> {
     /// The copy that comes with a mapping.
     pub(super) fn first_upload(&mut self, count: Count) {
         let (occasion, state) = (self.occasion, &mut *self.state);
-        let is_repeat = state.upload.is_as_sent && occasion.region.cover > Cover::Thin && !state.upload.is_sliced;
         state.device = state.host;
         let is_unread = occasion.wants_advice && count != Count::Implicit;
-        state.upload = Upload {
-            is_as_sent: occasion.wants_advice,
-            is_unread,
-            is_sliced: occasion.wants_advice && occasion.region.cover == Cover::Slice,
-        };
+        state.upload = Upload { is_as_sent: occasion.wants_advice, is_unread };
         if state.device.gap().is_some() {
             self.plays(Role::DeviceOutdated);
         }
         self.transfer(true);
-        if is_repeat {
-            self.fail(FaultKind::RepeatedUpload, None, None);
-        }
     }
 
     pub(super) fn upload(&mut self) {
         let (region, state) = (self.occasion.region, *self.state);
-        let is_repeat = state.upload.is_as_sent && state.host == Freshness::Current && region.is_whole();
         let is_result = |gap: &Gap| gap.defect == Defect::Stale && gap.constant.is_none() && gap.except.is_none();
         let newer = state.host.gap().filter(is_result).filter(|gap| gap.region.cover >= Cover::Smaller);
         if let Some(gap) = newer.filter(|_| region.is_whole() && state.device == Freshness::Current) {
@@ -71,9 +62,6 @@ impl Transition<'_> {
         }
         self.state.upload.is_as_sent = self.occasion.wants_advice;
         self.transfer(true);
-        if is_repeat {
-            self.fail(FaultKind::RepeatedUpload, None, None);
-        }
     }
 
     pub(super) fn download(&mut self) {

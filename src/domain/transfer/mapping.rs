@@ -41,9 +41,12 @@ impl Transition<'_> {
             return self.plays(Role::Mapped);
         }
         let is_picked = self.state.is_several || matches!(region.cover, Cover::Thin | Cover::Slice);
+        // A loop has mapped this component of every element.
+        let is_table_mapped = self.state.is_several && !before.is_unsure && before.extent.cover >= Cover::Bulk;
         let is_another_part = was_present == Answer::Yes
             && (count == Count::Dynamic && self.state.is_several && before.references.dynamic > 0
                 || count != Count::Implicit
+                    && !is_table_mapped
                     && !before.extent.contains(region, shapes)
                     && (!self.fits_extent() || is_picked));
         let presence = &mut self.state.presence;

@@ -7,7 +7,7 @@ mod order;
 use enumset::EnumSet;
 
 use super::freshness::{Defect, Freshness};
-use super::hazard::{Doubt, FaultKind, Question, Role};
+use super::hazard::{Direction, Doubt, FaultKind, Question, Role};
 use super::path::Path;
 use super::presence::{Answer, Attachment, Presence, References};
 use super::queues::Queues;
@@ -68,6 +68,7 @@ pub struct Effect {
     pub roles: EnumSet<Role>,
     pub proved: EnumSet<Question>,
     pub unknown: EnumSet<Question>,
+    pub moved: EnumSet<Direction>,
 }
 
 impl Failure {

@@ -1,7 +1,7 @@
 //! What races with the work that is pending.
 
 use super::Transition;
-use crate::domain::hazard::{Doubt, FaultKind, Question, Role};
+use crate::domain::hazard::{Direction, Doubt, FaultKind, Question, Role};
 use crate::domain::queues::{Queues, Work};
 use crate::domain::region::Overlap;
 use crate::domain::state::Placement;
@@ -20,6 +20,7 @@ impl Transition<'_> {
 
     /// A copy between the two sides.
     pub(super) fn transfer(&mut self, is_upload: bool) {
+        self.effect.moved |= if is_upload { Direction::Up } else { Direction::Down };
         self.order(is_upload);
         let pending = &mut self.state.pending;
         let work = if is_upload { &mut pending.writing } else { &mut pending.reading };

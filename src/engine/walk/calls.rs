@@ -173,7 +173,7 @@ impl Walker<'_, '_> {
         let via = Via { call: self.site(at), position };
         let interest: EnumSet<_> = visits.iter().flat_map(|visit| visit.entry.interest).collect();
         let is_held = !interest.contains(Interest::Lifetime);
-        let is_on_host = interest == Interest::Access && passing.context.side == Side::Host;
+        let is_on_host = interest == Interest::Access && passing.context.side == Side::Host && !self.notes_traffic();
         let aspect = self.context.aspect;
         let is_idle = |state: &State| {
             // The walk for freshness has found the order of its uses unknown.
@@ -216,6 +216,7 @@ impl Walker<'_, '_> {
                 left
             };
             let summary = self.summary_of(call, &passing.context, given);
+            self.note_call(at, &summary, passing.window.cover);
             if summary.is_inert && passing.context.recursion < RECURSIVE_CALLS {
                 result.add(old.clone());
                 tried.push((old, summary));

@@ -99,7 +99,10 @@ impl Walker<'_, '_> {
         let (flow, before) = (self.flow, self.summary.violations.len());
         let (repeated, mut flags) = (&flow.loops[index as usize], Vec::new());
         let entry = if self.steps < CAREFUL_STEPS { entry } else { entry.loosened(1) };
+        let (outer_touches, first_leg) =
+            (std::mem::take(&mut self.summary.traffic.touches), self.summary.traffic.legs.len());
         let mut end = self.walk(repeated.nodes.clone(), Some(index), entry.clone());
+        let later_leg = self.summary.traffic.legs.len();
         let failing = self.summary.violations[before..].iter().map(|violation| &violation.fails);
         let is_careful = self.steps < CAREFUL_STEPS;
         self.find_flags(repeated, end.0.iter().map(|it| &it.guard).chain(failing).filter(|_| is_careful), &mut flags);
@@ -113,8 +116,7 @@ impl Walker<'_, '_> {
             });
         }
         let mut later = self.next_iteration(&end, repeated, &flags);
-        let is_sent_alike = later.0.iter().all(|new| entry.0.iter().any(|own| own.state.upload == new.state.upload));
-        let is_steady = flags.is_empty() && is_sent_alike && entry.covers(&later, &flow.shapes)
+        let is_steady = flags.is_empty() && entry.covers(&later, &flow.shapes)
             || !is_careful
                 && later.0.iter().all(|new| entry.0.iter().any(|own| own.state == new.state && own.guard.is_true()));
         self.widen(&mut later);
@@ -142,6 +144,9 @@ impl Walker<'_, '_> {
             }
         }
         self.merge_iterations(index, before, first, is_steady);
+        let traffic = &mut self.summary.traffic;
+        traffic.repeat(if is_steady { first_leg } else { later_leg }, index, traffic.touches);
+        traffic.touches |= outer_touches;
         let leave = |it: Disjunct| Disjunct {
             state: it.state.after_loop(repeated.times.start, &flow.shapes),
             guard: it.guard.and(&repeated.leaves),

@@ -2,7 +2,9 @@
 
 mod calls;
 mod loops;
+mod traffic;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -97,6 +99,8 @@ impl<'w, 'p> Walker<'w, 'p> {
     /// The states at the end, with guards in the procedure's own symbols.
     pub fn run(&mut self, start: Disjuncts) -> Disjuncts {
         let end = self.walk(0..self.flow.nodes.len() as u32, None, start);
+        self.summary.traffic.name = self.context.names.first().copied();
+        self.summary.traffic.remove_repeats();
         self.summary.callees.sort_by_key(Arc::as_ptr);
         self.summary.callees.dedup_by_key(|callee| Arc::as_ptr(callee));
         end.map(|it| Disjunct { guard: self.flow.survivors(&it.guard, Time::MAX), ..it })
@@ -357,7 +361,16 @@ impl<'w, 'p> Walker<'w, 'p> {
                 wants_advice: self.summaries.wants_advice,
             };
             let first = self.summary.violations.len();
-            disjuncts = self.apply(at, &guard, disjuncts, |state| state.transfer(&occasion));
+            let (notes_traffic, seen) = (self.notes_traffic(), Cell::<(EnumSet<_>, EnumSet<_>)>::default());
+            disjuncts = self.apply(at, &guard, disjuncts, |state| {
+                let (before, effect) = (*state, state.transfer(&occasion));
+                if notes_traffic {
+                    let own = traffic::touches(&occasion, &before, effect.moved);
+                    seen.update(|(moved, touches)| (moved | effect.moved, touches | own));
+                }
+                effect
+            });
+            self.note_event(at, &occasion, seen.get().0, seen.get().1);
             for violation in &mut self.summary.violations[first..] {
                 let is_launched = side == Side::Device && !event.launch.is_false();
                 violation.clauses =

@@ -22,7 +22,7 @@ use crate::workspace::{Revision, disk};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 10] = [
     include_str!("script/dom.js"),
     include_str!("script/rows.js"),
     include_str!("script/address.js"),
@@ -31,6 +31,7 @@ const SCRIPTS: [&str; 9] = [
     include_str!("script/filters.js"),
     include_str!("script/detail.js"),
     include_str!("script/coverage.js"),
+    include_str!("script/transfers.js"),
     include_str!("script/page.js"),
 ];
 
@@ -46,12 +47,18 @@ struct Data<'a> {
     files: Vec<File>,
     findings: Vec<Entry<'a>>,
     coverage: Coverage,
+    transfers: Vec<serde_json::Value>,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let home = &report.project.settings().home;
     let as_text = |lines: &[String]| lines.iter().map(|line| printable(line).into()).collect();
     let mut excerpts = Excerpts::new(report.sources);
+    let drawn = |transfer: &rules::Transfer| {
+        let mut entry = super::transfers::entry(transfer, report.sources);
+        entry["weight"] = transfer.size.weight().into();
+        entry
+    };
     let data = Data {
         project: printable(&home.file_name().unwrap_or(home.as_os_str()).to_string_lossy()).into(),
         revision: Revision::checked_out(home),
@@ -62,6 +69,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         findings: findings::entries(report, &mut excerpts),
         files: excerpts.into_files(),
         coverage: Coverage::of(report),
+        transfers: report.project.transfers().iter().map(drawn).collect(),
     };
     // Only `<` can end a script element or open a comment in one, and in JSON it occurs only inside strings.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");

@@ -1,11 +1,14 @@
 use crate::analysis::ProgramFacts;
+use crate::diagnostic::Fix;
 use crate::diagnostic::{Findings, Lane, Severity};
 use crate::domain::{FaultKind, Role};
 use crate::engine::Fault;
+use crate::ir::ClauseKind;
+use crate::rules::repair;
 use crate::rules::story::Story;
 
 /// Reports a read of device memory that nothing has written.
-pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
+pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     let name = fault.named();
     let (lane, message, label) = match fault.kind {
         FaultKind::UninitializedRead => (
@@ -44,7 +47,8 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             .finish(
                 "this overwrites the host's other values with whatever was in the memory",
                 "copy it in first, or copy back only the part that is set",
-            );
+            )
+            .fixes(copied_in(fault, facts));
             return;
         }
         FaultKind::UndefinedCopiedBack => (
@@ -65,5 +69,19 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
     } else if lane == Lane::Host {
         story = story.event(Role::Released, Lane::Download, "copied back here");
     }
-    story.calls().finish(label, "copy it in with `copyin` or `update device`, or set it on the device first");
+    story
+        .calls()
+        .finish(label, "copy it in with `copyin` or `update device`, or set it on the device first")
+        .fixes(copied_in(fault, facts))
+        .fixes(repair::update(fault, facts, true));
+}
+
+/// Makes the clause that maps it bring the host's values along.
+fn copied_in(fault: &Fault, facts: &ProgramFacts) -> Option<Fix> {
+    let mapped = fault.evidence(Role::Mapped).filter(|_| repair::is_wanted(fault, facts))?;
+    repair::with_other_clause(mapped.span, facts, |kind| match kind {
+        ClauseKind::Create => Some(ClauseKind::CopyIn),
+        ClauseKind::CopyOut => Some(ClauseKind::Copy),
+        _ => None,
+    })
 }

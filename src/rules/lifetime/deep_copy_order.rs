@@ -2,10 +2,11 @@ use crate::analysis::ProgramFacts;
 use crate::diagnostic::{Findings, Lane, Severity};
 use crate::domain::{FaultKind, Role};
 use crate::engine::Fault;
+use crate::rules::repair;
 use crate::rules::story::Story;
 
 /// Reports a component and its parent that are mapped or released in an order that leaves a wrong address.
-pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
+pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     let location = fault.location;
     match (fault.kind, fault.evidence(Role::Parent)) {
         (FaultKind::ParentMappedLater, Some(parent)) => {
@@ -23,7 +24,8 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             .finish(
                 "its copy holds the component's host address",
                 "map the parent first, or `attach` the component afterwards",
-            );
+            )
+            .fixes(repair::attach(fault, facts));
         }
         (FaultKind::ParentNotMapped, _) => {
             Story::new(
@@ -35,7 +37,8 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             )
             .event(Role::Mapped, Lane::Upload, "only the component is mapped here")
             .calls()
-            .finish("device code goes through the parent here", "map the parent before the component");
+            .finish("device code goes through the parent here", "map the parent before the component")
+            .fixes(repair::attach(fault, facts));
         }
         (FaultKind::ParentCopiedBack, _) => {
             Story::new(
@@ -47,7 +50,8 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             )
             .event(Role::Mapped, Lane::Upload, "the component is attached here")
             .calls()
-            .finish("the host gets a device address", "release the component first");
+            .finish("the host gets a device address", "release the component first")
+            .fixes(repair::attach(fault, facts));
         }
         _ => {}
     }

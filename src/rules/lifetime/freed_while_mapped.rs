@@ -5,6 +5,7 @@ use crate::engine::Fault;
 use crate::ir::{IfKind, Stmt, StmtKind, walk};
 use crate::rules::edit::fix;
 use crate::rules::placement::just_before;
+use crate::rules::repair;
 use crate::rules::story::{Story, editor, severity};
 use crate::source::Span;
 
@@ -14,9 +15,9 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     match (fault.kind, fault.evidence(Role::Mapped)) {
         (FaultKind::FreedWhileMapped, mapped) => {
             let is_dynamic = mapped.is_some_and(|mapped| mapped.is_dynamic)
-                && severity(fault) == Severity::Error
+                && repair::is_wanted(fault, facts)
                 && name.name() == fault.location.name();
-            let repair = statement_at(&facts.program.scope(fault.unit).unit().body, fault.at.span)
+            let just_in_time = statement_at(&facts.program.scope(fault.unit).unit().body, fault.at.span)
                 .filter(|_| is_dynamic)
                 .and_then(|statement| {
                     let editor = editor(facts, statement)?;
@@ -33,7 +34,8 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
                 .event(Role::Bypassed, Lane::Host, "the release is skipped here")
                 .calls()
                 .finish("the next data at this address will seem to be present", "release it with `exit data` first")
-                .fix(repair);
+                .fixes(repair::release(fault, facts))
+                .fixes(just_in_time);
         }
         (FaultKind::Leak(Lifetime::Unfinalized), _) => {
             Story::new(
@@ -63,6 +65,7 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
             .calls()
             .step(fault.at.span, Lane::Device, "so it is absent here")
             .finish("there is nothing to map yet", "move the `enter data` after the `allocate`")
+            .fixes(repair::map_later(fault, facts))
             .steps_before = Some(0);
         }
         _ => {}

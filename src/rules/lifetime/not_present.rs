@@ -3,10 +3,11 @@ use crate::diagnostic::{Findings, Lane};
 use crate::domain::{FaultKind, Role};
 use crate::engine::Fault;
 use crate::offload::Need;
+use crate::rules::repair;
 use crate::rules::story::{Story, severity};
 
 /// Reports data that a directive or a kernel needs on the device, where it is absent.
-pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
+pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     let FaultKind::NotPresent(need) = fault.kind else { return };
     let name = fault.named();
     let label = match need {
@@ -38,5 +39,5 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
             "the mapping is skipped here",
         );
     }
-    story.calls().finish(label, help);
+    story.calls().finish(label, help).fixes(repair::map(fault, facts));
 }

@@ -3,6 +3,7 @@ use crate::analysis::shapes::{Linear, Shape, may_assign};
 use crate::analysis::{Memory, ProgramFacts, Region, UnitFacts};
 use crate::diagnostic::Findings;
 use crate::ir::{Attributes, ClauseKind, Expr, walk};
+use crate::rules::repair::whole_array;
 use crate::semantics::{Scope, Var};
 use crate::source::Span;
 
@@ -18,7 +19,7 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
         let mut reported = Vec::new();
         let unit = UnitFacts::new(scope, facts.target);
         if facts.target.memory == Memory::Discrete {
-            overreaches(&unit).iter().for_each(|found| report_overreach(found, findings));
+            overreaches(&unit).iter().for_each(|found| report_overreach(found, facts, findings));
         }
         for directive in unit.regions().map(Region::directive) {
             let moves_data = |kind| !matches!(kind, ClauseKind::DevicePtr | ClauseKind::UseDevice);
@@ -31,7 +32,11 @@ pub fn check(facts: &ProgramFacts, findings: &mut Findings) {
     }
 }
 
-fn report_overreach(&Overreach { access, section, elements, is_below }: &Overreach, findings: &mut Findings) {
+fn report_overreach(
+    &Overreach { access, section, elements, is_below }: &Overreach,
+    facts: &ProgramFacts,
+    findings: &mut Findings,
+) {
     let name = access.as_reference().map(|reference| reference.symbol()).unwrap_or_default();
     let (side, plural) = (if is_below { "before" } else { "past" }, if elements == 1 { "" } else { "s" });
     findings
@@ -41,7 +46,8 @@ fn report_overreach(&Overreach { access, section, elements, is_below }: &Overrea
         )
         .step(section.span, format!("only `{section}` is mapped"))
         .symbol(name)
-        .help("widen the section, or name the whole array");
+        .help("widen the section, or name the whole array")
+        .fix(whole_array(section.span, facts));
 }
 
 fn check_item<'p>(facts: &ProgramFacts<'p>, scope: Scope<'p>, item: &Expr, findings: &mut Findings) -> Option<()> {
@@ -86,7 +92,8 @@ fn check_item<'p>(facts: &ProgramFacts<'p>, scope: Scope<'p>, item: &Expr, findi
                 .warn(item.span, format!("this section {verb} {least} element{plural} {side} of `{name}`{place}"))
                 .step(first.span, format!("`{name}` is {how} here, with the bounds `{}`", first.dimensions[dimension]))
                 .symbol(name)
-                .help("correct the bound, or name the whole array");
+                .help("correct the bound, or name the whole array")
+                .fix(whole_array(item.span, facts));
             return Some(());
         }
     }

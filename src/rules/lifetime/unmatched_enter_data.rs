@@ -3,6 +3,7 @@ use crate::diagnostic::{Findings, Lane, Severity};
 use crate::domain::{FaultKind, Lifetime, Role};
 use crate::engine::Fault;
 use crate::rules::edit::fix;
+use crate::rules::repair;
 use crate::rules::story::{Story, editor};
 
 /// Reports a mapping that outlives its variable, or that piles up.
@@ -31,10 +32,11 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     };
     let is_repaired_at_end =
         fault.kind != FaultKind::PileUp && fault.evidence(Role::Bypassed).is_none() && name == fault.location;
-    let repair = fault.scope_end.filter(|_| is_repaired_at_end && severity != Severity::Note).and_then(|end| {
+    let at_end = fault.scope_end.filter(|_| is_repaired_at_end && severity != Severity::Note).and_then(|end| {
         let release = editor(facts, end)?.insert_before(end, &format!("!$acc exit data delete({name})"));
         fix(format!("release `{name}` at the end"), false, [release])
     });
+    let with_siblings = if severity == Severity::Note { Vec::new() } else { repair::release(fault, facts) };
     let mut story = Story::new(findings, severity, fault, Lane::Upload, message).calls();
     if let Some((span, callee)) = fault.evidence(Role::Mapped).and_then(|mapped| mapped.via) {
         story = story.step(span, Lane::Host, format!("given to `{callee}`, which maps it"));
@@ -43,5 +45,8 @@ pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     if let Some(end) = fault.scope_end {
         story = story.step(end, Lane::Host, format!("`{}` ends here", fault.location.variable()));
     }
-    story.finish(label, "release it with `exit data` on every path, or use a `data` region").fix(repair);
+    story
+        .finish(label, "release it with `exit data` on every path, or use a `data` region")
+        .fixes(with_siblings)
+        .fixes(at_end);
 }

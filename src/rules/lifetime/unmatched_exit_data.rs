@@ -2,10 +2,11 @@ use crate::analysis::ProgramFacts;
 use crate::diagnostic::{Findings, Lane, Severity};
 use crate::domain::{FaultKind, Role};
 use crate::engine::Fault;
+use crate::rules::repair;
 use crate::rules::story::Story;
 
 /// Reports an `exit data` of something that no `enter data` has mapped.
-pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
+pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     if fault.kind != FaultKind::UnmatchedExit {
         return;
     }
@@ -21,8 +22,12 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
     } else {
         story.origin("")
     };
-    story.event(Role::Bypassed, Lane::Host, "the mapping is skipped here").calls().finish(
-        "this does nothing, and some compilers crash on it",
-        "remove it, or add the `enter data` that is missing",
-    );
+    story
+        .event(Role::Bypassed, Lane::Host, "the mapping is skipped here")
+        .calls()
+        .finish(
+            "this does nothing, and some compilers crash on it",
+            "remove it, or add the `enter data` that is missing",
+        )
+        .fixes(repair::map(fault, facts));
 }

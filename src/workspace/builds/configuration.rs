@@ -168,6 +168,7 @@ impl Configuration {
             oversized_element_bytes: settings.oversized_element_bytes,
             outside_procedures: settings.outside_procedures.clone(),
             assumptions: settings.assumptions.clone(),
+            repaired_storage: Default::default(),
         }
     }
 }

@@ -107,3 +107,25 @@ fn hover_says_where_a_variable_was_mapped_and_which_copy_is_current() {
     editor.change("main.f90", &unmapped());
     says(&mut editor, "twice.f90", 3, 30, &["`a` is not on the device"]);
 }
+
+#[test]
+fn a_loop_becomes_a_kernel_and_a_kernels_clauses_are_written_out() {
+    let program = |directive: &str| {
+        format!("program p\nreal :: a(8), s\nread *, a, s\n{directive}do i = 1, 8\na(i) = a(i) * s\nend do\nend\n")
+    };
+    let mut editor = Editor::new(&[("a.f90", &program(""))]);
+    editor.open("a.f90");
+    assert_eq!(editor.act("a.f90", 3, "a kernel"), program("!$acc parallel loop copy(a)\n"));
+    assert_eq!(editor.act("a.f90", 3, "implicit clauses"), program("!$acc parallel loop copy(a) firstprivate(s)\n"));
+}
+
+#[test]
+fn hover_answers_on_a_use_in_a_kernel_and_in_host_code() {
+    let text = "program p\nreal :: a(8)\n!$acc data create(a)\n!$acc kernels\na(:) = 1\n!$acc end kernels\nprint *, a(1)\n!$acc end data\nend\n";
+    let mut editor = Editor::new(&[("a.f90", text)]);
+    editor.open("a.f90");
+    for (line, character) in [(4, 0), (6, 9)] {
+        let hover = editor.ask("hover", "a.f90", line, character);
+        assert!(hover["contents"]["value"].as_str().unwrap().contains("a.f90:3: "), "{hover}");
+    }
+}

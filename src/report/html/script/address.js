@@ -9,7 +9,7 @@ function readAddress() {
   const [id, query] = location.hash.slice(1).split("?");
   const fields = new URLSearchParams(query);
   const [search, rule, path, view] = ["search", "rule", "path", "view"].map((name) => fields.get(name) ?? "");
-  return { id, search, rule, path, hidden: fields.getAll("hide"), view: view === "coverage" ? view : "findings" };
+  return { id, search, rule, path, hidden: fields.getAll("hide"), view: view === "coverage" || view === "transfers" ? view : "findings" };
 }
 
 /**

@@ -1,6 +1,7 @@
 // The header, the list of findings and the keys. Every change goes through the address, and `show` draws that.
 /* global byId, html, prose, counted, SEVERITIES, report, rows, NO_FILTERS, readAddress, writeAddress */
 /* global search, passing, readFilters, showFilters, badge, showFinding, showNoFinding, moveStep, showCoverage */
+/* global showTransfers */
 
 /** The list grows by this many rows as it is scrolled, so that a large report opens at once. */
 const BATCH = 200;
@@ -78,7 +79,7 @@ function showChosen() {
  * @param {boolean} isNewEntry
  */
 function show(areFiltersNew, isNewEntry) {
-  for (const view of ["findings", "coverage"]) {
+  for (const view of ["findings", "coverage", "transfers"]) {
     byId(`${view}-view`, HTMLElement).hidden = view !== address.view;
     byId(`show-${view}`, HTMLElement).setAttribute("aria-pressed", String(view === address.view));
   }
@@ -157,6 +158,7 @@ showCoverage((path, severity) => {
   filter({ ...NO_FILTERS, path, hidden: SEVERITIES.filter((other) => other !== severity) }, true);
   list.focus();
 });
+showTransfers();
 followAddress();
 byId("filters", HTMLElement).addEventListener("input", () => filter(readFilters(), false));
 byId("filters", HTMLElement).addEventListener("submit", (event) => event.preventDefault());
@@ -166,6 +168,7 @@ byId("clear", HTMLElement).addEventListener("click", () => {
 });
 byId("show-findings", HTMLElement).addEventListener("click", () => go({ view: "findings" }));
 byId("show-coverage", HTMLElement).addEventListener("click", () => go({ view: "coverage" }));
+byId("show-transfers", HTMLElement).addEventListener("click", () => go({ view: "transfers" }));
 list.addEventListener("scroll", () => {
   if (list.scrollTop + 2 * list.clientHeight > list.scrollHeight) growList(list.children.length + BATCH);
 });

@@ -63,7 +63,23 @@ interface Question {
   unknown: number;
 }
 
+interface Transfer {
+  storage: string;
+  direction: string;
+  implicit: boolean;
+  bytes: number | null;
+  size: string;
+  /** Its size, with a guess for each extent that is not a constant. */
+  weight: number;
+  file: string;
+  line: number;
+  loop_depth: number;
+  needed: boolean;
+}
+
 interface ReportData {
+  /** The largest first. */
+  transfers: Transfer[];
   project: string;
   revision: string | null;
   version: string;
@@ -101,7 +117,7 @@ interface Filters {
 interface Address extends Filters {
   /** The chosen finding's, or empty for the first. */
   id: string;
-  view: "findings" | "coverage";
+  view: "findings" | "coverage" | "transfers";
 }
 
 /** What a folder or a file holds. */
