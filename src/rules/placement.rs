@@ -212,6 +212,14 @@ pub fn around(scope: Scope, first: Span, last: Span, clause: &str, facts: &Progr
     Some(vec![start.before(opening, &format!("!$acc data {clause}"))?, close])
 }
 
+/// Puts a `host_data` region with a clause around the CALL statement at `span`.
+pub fn around_call(scope: Scope, span: Span, clause: &str, facts: &ProgramFacts) -> Option<Vec<Edit>> {
+    let site = Site::of(scope, span).filter(|_| is_for_host(scope, facts))?;
+    let call = Some(anchor(&site)).filter(|stmt| matches!(stmt.kind, StmtKind::Call(_)))?;
+    let close = site.behind(scope.unit(), call, call.span, "!$acc end host_data")?;
+    Some(vec![site.before(call, &format!("!$acc host_data {clause}"))?, close])
+}
+
 /// The directives of the constructs that take in a span, outermost first.
 pub fn constructs_around<'p>(scope: Scope<'p>, span: Span) -> Vec<&'p Directive> {
     let constructs =

@@ -158,6 +158,18 @@ fn a_component_is_not_listed_beside_its_object_and_an_update_leaves_addresses_al
 }
 
 #[test]
+fn a_callee_that_takes_a_device_address_is_given_one() {
+    let program = |call: &str| {
+        format!(
+            "subroutine zero(a)\nreal :: a(8)\n!$acc kernels deviceptr(a)\na = 0\n!$acc end kernels\nend\n\
+             program p\nreal :: b(8)\n!$acc data copyout(b)\n{call}!$acc end data\nend\n"
+        )
+    };
+    let wrapped = "!$acc host_data use_device(b)\ncall zero(b)\n!$acc end host_data\n";
+    assert_eq!(repaired(&program("call zero(b)\n"), &[]), program(wrapped));
+}
+
+#[test]
 fn a_kernel_is_made_to_wait_for_the_other_queue() {
     let kernel = |clauses: &str| format!("!$acc kernels present(a) {clauses}\na = a + 1\n!$acc end kernels\n");
     let program = |second| {

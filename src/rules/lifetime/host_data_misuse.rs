@@ -2,10 +2,11 @@ use crate::analysis::ProgramFacts;
 use crate::diagnostic::{Findings, Lane, Severity};
 use crate::domain::FaultKind;
 use crate::engine::Fault;
+use crate::rules::repair;
 use crate::rules::story::Story;
 
 /// Reports a host address where a device one is needed, or the reverse.
-pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
+pub fn check(fault: &Fault, facts: &ProgramFacts, findings: &mut Findings) {
     let name = fault.named();
     let (message, label, help) = match fault.kind {
         FaultKind::HostAddress => (
@@ -30,5 +31,7 @@ pub fn check(fault: &Fault, _: &ProgramFacts, findings: &mut Findings) {
         ),
         _ => return,
     };
-    Story::new(findings, Severity::Warning, fault, Lane::Host, message).calls().finish(label, help);
+    let wrapping =
+        if fault.kind == FaultKind::HostAddress { repair::pass_device_address(fault, facts) } else { Vec::new() };
+    Story::new(findings, Severity::Warning, fault, Lane::Host, message).calls().finish(label, help).fixes(wrapping);
 }

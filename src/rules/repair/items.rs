@@ -1,6 +1,6 @@
-//! Repairs of a directive that names the wrong part of a variable, or names it too early.
+//! Repairs of a directive that names the wrong part of a variable or names it too early, and of a wrong address.
 
-use super::subject::{Subject, listing_at, reference_at, without_section};
+use super::subject::{Spot, Subject, listing_at, reference_at, without_section};
 use super::{is_wanted, unsafe_fix};
 use crate::analysis::ProgramFacts;
 use crate::diagnostic::Fix;
@@ -8,7 +8,7 @@ use crate::domain::Role;
 use crate::engine::Fault;
 use crate::ir::DirectiveKind;
 use crate::rules::edit::Editor;
-use crate::rules::placement::after;
+use crate::rules::placement::{after, around_call};
 use crate::source::Span;
 
 /// Names the whole array in the place of the section at `item`, and of the same section where it is released.
@@ -54,4 +54,15 @@ pub fn without_addresses(item: Span, facts: &ProgramFacts) -> Option<Fix> {
         "update only the components that hold no address".into(),
         [editor.replace(item, &parts.join(", ")).filter(|_| is_update)],
     )
+}
+
+/// Ways to give a callee the device's address, from the innermost call outwards.
+pub fn pass_device_address(fault: &Fault, facts: &ProgramFacts) -> Vec<Fix> {
+    let calls = if is_wanted(fault, facts) { Subject::of(fault, facts).uses } else { Vec::new() };
+    let wrap = |Spot { scope, span, name }| {
+        let clause = format!("use_device({})", name?);
+        let edits = around_call(scope, span, &clause, facts)?.into_iter().map(Some);
+        unsafe_fix(format!("put `host_data {clause}` around the call in `{}`", scope.name()), edits)
+    };
+    calls.into_iter().filter_map(wrap).collect()
 }

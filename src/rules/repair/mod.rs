@@ -6,7 +6,7 @@ mod subject;
 mod transfers;
 mod updates;
 
-pub use items::{map_later, whole_array, without_addresses};
+pub use items::{map_later, pass_device_address, whole_array, without_addresses};
 pub use mapping::{attach, map, release};
 pub use subject::without_section;
 pub use transfers::{hoist, with_other_clause, without_upload};
