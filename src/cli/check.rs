@@ -167,7 +167,7 @@ fn with_empty_paths(project: &Project, mut checked: Checked) -> Checked {
     checked
 }
 
-fn status(errors: &[String], is_clean: bool) -> Status {
+pub(super) fn status(errors: &[String], is_clean: bool) -> Status {
     errors.iter().for_each(|error| output::error(error));
     match (errors, is_clean) {
         ([], true) => Status::Clean,

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use super::check::status;
 use super::project::ProjectFlags;
 use super::{Status, output, progress};
 use crate::report::summary::count;
@@ -51,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
         let fixed = fixes::fix(&mut project, true, &Project::check, &Known::default(), &keep)?;
         if arguments.diff {
             output::print(|out| diff::write(&fixed, project.sources(), io::stdout().is_terminal(), out))?;
-            return Ok(status(&project));
+            return Ok(status(&project.errors(), true));
         }
         fixed.save(project.sources())?;
         output::say(&format!("made {} in {}", count(fixed.count, "change"), count(fixed.changed.len(), "file")));
@@ -63,11 +64,5 @@ pub fn run(arguments: &Arguments) -> Result<Status, String> {
     })?;
     let needless = all.iter().filter(|transfer| transfer.objection.is_some()).count();
     output::say(&format!("{} in loops, {needless} needless", count(all.len(), "transfer")));
-    Ok(status(&project))
-}
-
-fn status(project: &Project) -> Status {
-    let errors = project.errors();
-    errors.iter().for_each(|error| output::error(error));
-    if errors.is_empty() { Status::Clean } else { Status::Failed }
+    Ok(status(&project.errors(), true))
 }

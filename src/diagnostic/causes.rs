@@ -101,8 +101,7 @@ pub fn fold(group: Vec<Finding>) -> Vec<Finding> {
         return group;
     }
     let (mut first, others) = (group[0].clone(), &group[1..]);
-    let storage = |finding: &Finding| finding.origin.as_ref().map(|it| (it.storage.clone(), it.owner.clone()));
-    let is_one_variable = others.iter().all(|other| storage(other) == storage(&first));
+    let is_one_variable = others.iter().all(|other| other.storage() == first.storage());
     let noun = if is_one_variable { "use" } else { "variable" };
     first.message +=
         &format!(", and the same goes for {} more {noun}{}", others.len(), ["s", ""][usize::from(others.len() == 1)]);

@@ -147,6 +147,11 @@ impl Fix {
 }
 
 impl Finding {
+    /// The storage that it is about, and its owner.
+    pub fn storage(&self) -> Option<(&str, &str)> {
+        self.origin.as_ref().map(|origin| (&*origin.storage, &*origin.owner))
+    }
+
     pub fn symbol(&mut self, symbol: impl ToString) -> &mut Self {
         self.symbol = Some(symbol.to_string());
         self

@@ -1,5 +1,6 @@
 //! Tries fixes on a copy of a project, and finds those that do harm or no good.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -98,7 +99,7 @@ impl Trial {
             new.category != Category::Directive && batch.iter().any(is_alike)
         };
         for finding in new.iter().filter(|new| !is_next(new)) {
-            let is_about = |old: &&Finding| storage(old).is_some() && storage(old) == storage(finding);
+            let is_about = |old: &&Finding| old.storage().is_some() && old.storage() == finding.storage();
             let nearest = finding.spans().filter_map(|span| moves.nearest(span)).min().map(|(_, index)| index);
             let culprit = batch.iter().position(is_about).or(nearest);
             is_unexplained |= culprit.is_none();
@@ -111,11 +112,6 @@ impl Trial {
     }
 }
 
-/// The storage that a finding is about, and its owner.
-fn storage(finding: &Finding) -> Option<(&str, &str)> {
-    finding.origin.as_ref().map(|origin| (&*origin.storage, &*origin.owner))
-}
-
 /// The places in `batch` of the fixes whose findings have not gone.
 fn still_there(
     after: &Project,
@@ -124,9 +120,9 @@ fn still_there(
     moves: &Moves,
     known: &Known,
 ) -> BTreeSet<usize> {
-    let mut checked = checked.clone();
+    let mut checked = Cow::Borrowed(checked);
     if batch.iter().any(|finding| moves_data(finding)) {
-        known.sift(after, &mut checked);
+        known.sift(after, checked.to_mut());
     }
     let place = |finding: &Finding, start| (finding.span.file, start, finding.rule, finding.symbol.clone());
     let mut left = FxHashMap::<_, Vec<_>>::default();
@@ -138,7 +134,7 @@ fn still_there(
         let left = left.get(&place(old, moves.shifted(old.span))).map_or(&[][..], Vec::as_slice);
         let source = |it: &Finding| it.origin.as_ref().map(|origin| origin.source.clone());
         if moves_data(old) {
-            return left.iter().any(|left| storage(left) == storage(old) && source(left) == source(old));
+            return left.iter().any(|left| left.storage() == old.storage() && source(left) == source(old));
         }
         // What is left of a finding may need another fix, such as a wait for a second queue.
         let left = left.first().filter(|left| old.message.ends_with(&left.message));
@@ -191,7 +187,7 @@ impl Record {
         let first = open.iter().map(|finding| stage(finding)).min().filter(|_| has_repairs);
         open.retain(|finding| first.is_none_or(|first| stage(finding) == first));
         // One for each storage will do, and may mend its other findings.
-        open.retain(|finding| !moves_data(finding) || seen.insert(storage(finding).ok_or(&finding.symbol)));
+        open.retain(|finding| !moves_data(finding) || seen.insert(finding.storage().ok_or(&finding.symbol)));
         let (mut suspects, clear): (Vec<_>, Vec<_>) =
             open.into_iter().partition(|finding| self.blames(project, finding) > 0);
         let mut files = FxHashSet::default();
